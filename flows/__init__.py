@@ -1,0 +1,1 @@
+"""The flows that chain the tasks, and the `ql` command."""

@@ -1,0 +1,24 @@
+"""The two ways in which work is turned down."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Refused(Exception):
+    """The request as a whole cannot be met. Raised before any work; `ql` exits with 2."""
+
+
+class ItemError(Exception):
+    """One image or one edit cannot be done. Its rows fail with this message and the rest go on.
+
+    Functions over a batch return it in that item's place; functions over one item raise it.
+    """
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> str:
+    """The message for a name that does not exist, with the nearest one that does."""
+    names = sorted(valid)
+    nearest = get_close_matches(name, names, n=1, cutoff=0)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listing = f" Valid: {', '.join(names)}." if 1 < len(names) <= 16 else ""
+    return f"Unknown {what} {name!r}.{hint}{listing}"

@@ -1,0 +1,1 @@
+"""Captions and instructions: from typed words to typed values, and back to prompts."""

@@ -1,0 +1,26 @@
+"""Settings of sampling."""
+
+from pydantic import Field
+
+from qlcore.settings.section import Section
+
+
+class CanvasSettings(Section):
+    size: int = Field(512, ge=64, le=2048)
+    """Side in pixels of the square on which the UNet works. Other shapes get about the same area."""
+
+
+class EditSettings(Section):
+    steps: int = Field(30, ge=1, le=1000)
+    """Denoising steps."""
+    guidance: float = Field(5.0, ge=1)
+    """The weight w of Eq. 9."""
+    guided_share: float = Field(1.0, ge=0, le=1)
+    """Share of the steps, from the noisiest, that are guided. A guided step costs two UNet passes."""
+    adapter_scale: float = Field(0.8, ge=0)
+    """The weight lambda of Eq. 7."""
+
+
+class AnchoredSettings(Section):
+    rounds: int = Field(3, ge=0, le=10)
+    """Most rounds of repair after the first attempt."""

@@ -1,0 +1,1 @@
+"""Schemas, atomic commits, SQL views and compaction over any fsspec file system."""
