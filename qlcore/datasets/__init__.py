@@ -1,0 +1,1 @@
+"""Builders of QL-Datasets: pictures with a known count of one class, and instructions for each."""

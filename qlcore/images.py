@@ -1,0 +1,87 @@
+"""Picture files to and from the one form that every stage sees: upright, 8-bit sRGB, opaque, without metadata."""
+
+import io
+from functools import cache
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from qlcore.errors import ItemError
+from qlcore.limits import MAX_PIXELS
+
+SUFFIXES = frozenset(
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"}
+)
+# Pillow reads many more, some by starting another program.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+
+
+def decode(data: bytes, name: str) -> Image.Image:
+    """The first frame of a picture file, with anything transparent on white. Raises ItemError."""
+    _set_up_pillow()
+    if not data:
+        raise ItemError(f"{name} is an empty file. Copy the picture again.")
+    try:
+        stored = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if stored.width * stored.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        ImageOps.exif_transpose(stored, in_place=True)
+        picture = _on_white(_in_srgb(stored), stored)
+    except UnidentifiedImageError:
+        raise ItemError(f"{name} is not a picture in a known format. Save it as {', '.join(_FORMATS)}.") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ItemError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Scale it down.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise ItemError(f"{name} is damaged ({str(error).strip()}). Copy or export the picture again.") from None
+    picture.info = {}
+    return picture
+
+
+def encode_png(picture: Image.Image) -> bytes:
+    """The pixels alone. The lowest compression is several times faster than the default, for a tenth more bytes."""
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG", compress_level=1, icc_profile=None)
+    return buffer.getvalue()
+
+
+@cache
+def _set_up_pillow() -> None:
+    pillow_heif.register_heif_opener()
+    # Pillow's own limit is lower, and would warn about pictures that are within ours.
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+def _in_srgb(stored: Image.Image) -> Image.Image:
+    """The colours as a viewer shows them, without alpha."""
+    if stored.mode.startswith("I") or stored.mode == "F":
+        colours = _eight_bit(stored)
+    elif stored.mode in ("L", "RGB", "CMYK"):
+        colours = stored
+    else:
+        colours = stored.convert("L") if stored.mode == "LA" else stored.convert("RGBA").convert("RGB")
+    if profile := stored.info.get("icc_profile"):
+        try:
+            managed = ImageCms.profileToProfile(
+                colours, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+            )
+        except ImageCms.PyCMSError:
+            # Editors leave stale profiles behind, such as an RGB one on a grey picture. Viewers ignore those.
+            managed = None
+        colours = managed or colours
+    return colours.convert("RGB")
+
+
+def _eight_bit(grey: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep greys to white instead of scaling them."""
+    white = 1.0 if grey.mode == "F" else 65535
+    levels = np.asarray(grey, np.float32) * (255 / white)
+    if not (levels.min() >= 0 and levels.max() < 255.5):
+        raise ValueError(f"its values are not all between 0 and {white}")
+    return Image.fromarray(levels.round().astype(np.uint8))
+
+
+def _on_white(colours: Image.Image, stored: Image.Image) -> Image.Image:
+    if not stored.has_transparency_data:
+        return colours
+    return Image.composite(colours, Image.new("RGB", colours.size, "white"), stored.convert("RGBA").getchannel("A"))
