@@ -1,0 +1,157 @@
+"""The files under one URL: whole or absent, never outside it, and waited for while it is away."""
+
+import errno
+import logging
+import os
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from storage.errors import StoreError, redact
+
+MARKER = "ql-store.json"
+PARTIAL = ".partial"
+"""The suffix of a file that is still being written. No query matches it."""
+
+_HOPELESS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR}
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Files:
+    """Paths are relative to the store and use forward slashes."""
+
+    def __init__(self, url: str | os.PathLike[str], patience: float) -> None:
+        url = os.fspath(url)
+        try:
+            # A cached listing would hide what other writers commit.
+            self.fs, root = fsspec.url_to_fs(url, use_listings_cache=False)
+        except Exception as error:  # each file system has exceptions of its own
+            raise StoreError(f"Cannot open the store {url} ({error}). Give a folder or an fsspec URL.") from None
+        self.root: str = root.rstrip("/")
+        self.is_local = isinstance(self.fs, LocalFileSystem)
+        if not self.is_local and redact(f"://{root}") != f"://{root}":
+            raise StoreError(f"The store URL {url} holds credentials. Put them in the environment instead.")
+        self.url: str = self.root if self.is_local else url.rstrip("/")
+        """Opens the same store from any working directory. It may hold credentials: show `str(store)` instead."""
+        self.patience = patience
+        """Seconds to wait for a store that has gone away."""
+
+    def __str__(self) -> str:
+        return redact(self.url)
+
+    def locate(self, path: str) -> str:
+        """The path as the file system knows it."""
+        if any(part in ("", ".", "..") for part in path.split("/")) or any(char in path for char in "\\:\0"):
+            raise StoreError(f"{path!r} is not a path inside the store. Give a relative one, without '..'.")
+        return f"{self.root}/{path}"
+
+    def get(self, path: str) -> bytes:
+        """Raises FileNotFoundError if the store is there and the file is not."""
+        target = self.locate(path)
+        return self.patiently(f"read {path}", lambda: self.fs.cat_file(target))
+
+    def put(self, path: str, data: bytes) -> None:
+        """Write or replace a file. A reader sees all of it or none."""
+        target = self.locate(path)
+        self.patiently(f"write {path}", lambda: self._write(target, data, exclusive=False))
+
+    def create(self, path: str, data: bytes) -> bool:
+        """Write a file unless it exists. Of several callers, each with data of its own, exactly one gets True."""
+        target = self.locate(path)
+
+        def attempt() -> bool:
+            try:
+                self._write(target, data, exclusive=True)
+            except OSError as error:
+                # Some S3 servers report a lost race as an invalid argument.
+                if not isinstance(error, FileExistsError) and "PreconditionFailed" not in str(error.__cause__):
+                    raise
+                # The winner may be this very call, if the answer to an earlier try was lost.
+                with suppress(FileNotFoundError):
+                    return self.fs.cat_file(target) == data
+                return False
+            return True
+
+        return self.patiently(f"write {path}", attempt)
+
+    def delete(self, path: str) -> None:
+        """Remove a file, if it is there."""
+        target = self.locate(path)
+        with suppress(FileNotFoundError):
+            self.patiently(f"delete {path}", lambda: self.fs.rm_file(target))
+
+    def exists(self, path: str) -> bool:
+        target = self.locate(path)
+        try:
+            self.patiently(f"look for {path}", lambda: self.fs.info(target))
+        except FileNotFoundError:
+            return False
+        return True
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The finished files directly in a folder: each one's path and size, in order of name."""
+        target = self.locate(folder)
+        entries: list[dict[str, Any]] = []
+        with suppress(FileNotFoundError):
+            entries = self.patiently(f"list {folder}", lambda: self._list(target))
+        found = {f"{folder}/{e['name'].rpartition('/')[2]}": e["size"] for e in entries if e["type"] == "file"}
+        return {path: found[path] for path in sorted(found) if not path.endswith(PARTIAL)}
+
+    def patiently(self, action: str, attempt: Callable[[], T]) -> T:
+        """Try until it works, cannot work, or the patience is spent."""
+        deadline, pause = time.monotonic() + self.patience, 0.1
+        while True:
+            try:
+                return attempt()
+            except StoreError:
+                raise
+            except Exception as error:  # network clients do not all raise OSError
+                missing = isinstance(error, FileNotFoundError)
+                if missing and self._is_present():
+                    raise
+                cause = "the store is gone" if missing else str(error) or type(error).__name__
+                hopeless = isinstance(error, PermissionError) or getattr(error, "errno", None) in _HOPELESS
+                if hopeless or time.monotonic() >= deadline:
+                    remedy = "Check its free space and permissions" if hopeless else "Check that it can be reached"
+                    raise StoreError(f"Cannot {action} in {self} ({cause}). {remedy}, then run again.") from None
+                log.warning("Cannot %s in %s (%s). Trying again.", action, self, redact(cause))
+            time.sleep(pause)
+            pause = min(2 * pause, 10)
+
+    def _is_present(self) -> bool:
+        with suppress(Exception):
+            return self.fs.exists(f"{self.root}/{MARKER}")
+        return False
+
+    def _list(self, target: str) -> list[dict[str, Any]]:
+        entries = self.fs.ls(target, detail=True)
+        if not entries:
+            raise FileNotFoundError(target)
+        return entries
+
+    def _write(self, target: str, data: bytes, *, exclusive: bool) -> None:
+        if not self.is_local:
+            self.fs.pipe_file(target, data, mode="create" if exclusive else "overwrite")
+            return
+        final, marker = Path(target), Path(self.root, MARKER)
+        # Making folders where a disk has been unmounted would start a second store.
+        if final != marker:
+            marker.stat()
+        final.parent.mkdir(parents=True, exist_ok=True)
+        partial = final.with_name(uuid.uuid4().hex + PARTIAL)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            (os.link if exclusive else os.replace)(partial, final)
+        finally:
+            partial.unlink(missing_ok=True)
