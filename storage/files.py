@@ -41,6 +41,8 @@ class Files:
             raise StoreError(f"The store URL {url} holds credentials. Put them in the environment instead.")
         self.url: str = self.root if self.is_local else url.rstrip("/")
         """Opens the same store from any working directory. It may hold credentials: show `str(store)` instead."""
+        self.readers = 2 if self.is_local else 16
+        """How many files are worth handling at once."""
         self.patience = patience
         """Seconds to wait for a store that has gone away."""
 

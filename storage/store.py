@@ -80,7 +80,7 @@ class Store(Files):
         while True:
             files = self.commits(table)
             # A file that vanishes was merged into one that the next listing shows.
-            with suppress(FileNotFoundError), ThreadPoolExecutor(2 if self.is_local else 16) as pool:
+            with suppress(FileNotFoundError), ThreadPoolExecutor(self.readers) as pool:
                 parts = pool.map(lambda file: self.read(*file, columns=schema.names, match=match), files.items())
                 arrow = pa.concat_tables([schema.empty_table(), *parts], promote_options="default")
                 return distinct(table, arrow).to_pylist()
