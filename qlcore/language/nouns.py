@@ -31,6 +31,7 @@ _SINGULAR_ENDINGS = (
     "canvas",
     "atlas",
     "ceros",
+    "gas",
     "ramen",
 )
 _PLURALS = {

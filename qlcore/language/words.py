@@ -40,10 +40,14 @@ _NOT_IN_NAMES = re.compile(
 )
 
 
-def tidy(text: str) -> str:
-    """Typed text in lower case, without the spacing, quotes and closing marks that carry no meaning."""
+def check_length(text: str) -> None:
     if len(text) > MAX_TEXT:
         raise Refused(f"{text[:40]!r}... has {len(text):,} characters; the limit is {MAX_TEXT:,}.")
+
+
+def tidy(text: str) -> str:
+    """Typed text in lower case, without the spacing, quotes and closing marks that carry no meaning."""
+    check_length(text)
     plain = unicodedata.normalize("NFKC", text).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return " ".join(plain.split()).strip(' .!"\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}')
 

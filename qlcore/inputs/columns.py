@@ -1,0 +1,9 @@
+"""The columns of manifests and instruction sets."""
+
+PICTURE = ("image", "caption", "boxes")
+EXPLICIT = ("subject", "into", "number", "operation", "scene", "style")
+"""These spell out an edit without words."""
+REQUEST = ("instruction", "kind", *EXPLICIT, "prompt")
+MANIFEST = (*PICTURE, *REQUEST)
+"""A manifest may hold its own instructions."""
+INSTRUCTION_SET = ("image", *REQUEST)

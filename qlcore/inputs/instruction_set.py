@@ -1,0 +1,78 @@
+"""Instruction sets: which edits to make of which pictures."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from qlcore.errors import Refused, unknown
+from qlcore.inputs import columns
+from qlcore.inputs.edit_rows import Request, request_in
+from qlcore.inputs.manifest import Entry, find_table
+from qlcore.inputs.tables import Row, about, read_table
+from qlcore.inputs.urls import absolute, beside, file_name, shown
+from qlcore.limits import MAX_REQUESTS
+
+
+def read_instructions(url: str | None, entries: Sequence[Entry]) -> list[list[Request]]:
+    """The requests for each entry of a whole manifest, in the file's order and each once. Raises Refused.
+
+    Without a URL they are the manifest's own, or else those of an `instructions` table in its folder.
+    """
+    url, rows = _find_rows(url and absolute(url), entries[0].manifest)
+    finder = _Finder(url, entries)
+    asked: list[tuple[Row, Request, Sequence[int]]] = []
+    for row in rows:
+        with about(url, row.where):
+            image = row.text("image")
+            asked.append((row, request_in(row), [finder.index(image)] if image else range(len(entries))))
+    if (total := sum(len(indices) for _, _, indices in asked)) > MAX_REQUESTS:
+        with about(url):
+            raise Refused(f"it asks for {total:,} edits; the limit is {MAX_REQUESTS:,}. Split it into several runs.")
+    requests: list[dict[str, Request]] = [{} for _ in entries]
+    for row, request, indices in asked:
+        with about(url, row.where):
+            for index in indices:
+                if requests[index].setdefault(request.text, request) != request:
+                    raise Refused(
+                        f"An earlier row gives {request.text!r} another prompt or meaning for {entries[index].image!r}. "
+                        "Word them differently, so that their results can be told apart."
+                    )
+    return [list(by_text.values()) for by_text in requests]
+
+
+def _find_rows(url: str | None, manifest: str) -> tuple[str, list[Row]]:
+    if url in (None, "", manifest) and not manifest.endswith("/"):
+        rows = read_table(manifest, columns.MANIFEST, bare="image")
+        if own := [row for row in rows if not row.cells.keys().isdisjoint(columns.REQUEST)]:
+            return manifest, own
+    url = url or find_table(beside(manifest, ".").rstrip("/") + "/", "instructions")
+    if not url:
+        raise Refused(
+            f"There are no instructions for {shown(manifest)}. Name a file with -i, add an `instruction` column, "
+            "or put an instructions.txt in its folder."
+        )
+    return url, read_table(url, columns.INSTRUCTION_SET, bare="instruction")
+
+
+class _Finder:
+    """Which entry an instruction's `image` means: as the manifest writes it, from the instruction set, or by name."""
+
+    def __init__(self, url: str, entries: Sequence[Entry]) -> None:
+        self._bases = (entries[0].manifest, url)
+        self._by_url = {entry.url: index for index, entry in enumerate(entries)}
+        self._by_image = {entry.image: index for index, entry in enumerate(entries)}
+        self._by_name = defaultdict(list)
+        for index, entry in enumerate(entries):
+            self._by_name[file_name(entry.url)].append(index)
+
+    def index(self, image: str) -> int:
+        if shown(image) in self._by_image:
+            return self._by_image[shown(image)]
+        for base in self._bases:
+            if (url := beside(base, image)) in self._by_url:
+                return self._by_url[url]
+        named = self._by_name.get(image, [])
+        if len(named) > 1:
+            raise Refused(f"{len(named)} pictures are named {image!r}. Write it as the manifest does.")
+        if not named:
+            raise Refused(f"{unknown('image', shown(image), self._by_image)} It must be in the manifest.")
+        return named[0]

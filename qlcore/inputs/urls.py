@@ -1,0 +1,111 @@
+"""Where input files are: local paths and fsspec URLs."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote, unquote, urljoin, urlsplit
+
+import fsspec
+
+from qlcore.errors import ItemError
+from qlcore.limits import MAX_IMAGE_BYTES
+
+
+def absolute(url: str) -> str:
+    """The same place from any working directory, since workers have their own."""
+    return url if "://" in url else str(Path(url).expanduser().absolute())
+
+
+def beside(url: str, name: str) -> str:
+    """What a name written inside the file at `url` refers to."""
+    if "://" in name:
+        return name
+    name = name.replace("\\", "/")
+    if _is_web(url):
+        return urljoin(url, quote(name))
+    if name.startswith(("/", "~/")):
+        return absolute(name)
+    scheme, mark, path = url.rpartition("://")
+    return scheme + mark + posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+
+
+def file_name(url: str) -> str:
+    path = unquote(urlsplit(url).path) if _is_web(url) else url.replace("\\", "/")
+    return posixpath.basename(path)
+
+
+def suffix(url: str) -> str:
+    return posixpath.splitext(file_name(url))[1].lower()
+
+
+def stem(url: str) -> str:
+    return posixpath.splitext(file_name(url))[0]
+
+
+def shown(url: str) -> str:
+    """The URL without its password or signature. A digest stands for the query, so that different URLs stay so."""
+    if "://" not in url:
+        return url
+    public, _, query = re.sub(r"(?<=://)[^/?]*@", "", url).partition("?")
+    return f"{public}?~{hashlib.sha256(query.encode()).hexdigest()[:8]}" if query else public
+
+
+def read_source(url: str, limit: int = MAX_IMAGE_BYTES) -> bytes:
+    """The bytes of a file. Raises ItemError, and never holds much more than `limit` bytes."""
+    too_large = ItemError(f"{shown(url)} is larger than the limit of {limit // 2**20} MiB. Split or shrink it.")
+    with _reaching(url) as (filesystem, path):
+        details = filesystem.info(path)
+        if details["type"] != "file":
+            raise ItemError(f"{shown(url)} is not a file. Name a file in it.")
+        if (details["size"] or 0) > limit:
+            raise too_large
+        # A web server need not say how much it will send.
+        parts: list[bytes] = []
+        total = 0
+        with filesystem.open(path, "rb", cache_type="none") as file:
+            while part := file.read(details["size"] or 2**20):
+                parts.append(part)
+                if (total := total + len(part)) > limit:
+                    raise too_large
+    return b"".join(parts)
+
+
+def exists(url: str) -> bool:
+    with _reaching(url) as (filesystem, path):
+        return bool(filesystem.exists(path))
+
+
+def files_in(folder: str) -> list[str] | None:
+    """The sorted names of the visible files directly in a folder. None if it is no folder, as no web address is."""
+    if _is_web(folder):
+        return None
+    with _reaching(folder) as (filesystem, path):
+        if not filesystem.isdir(path):
+            return None
+        listing = filesystem.ls(path, detail=True)
+    names = (posixpath.basename(item["name"]) for item in listing if item["type"] != "directory")
+    return sorted(name for name in names if not name.startswith((".", "~$")))
+
+
+def _is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+@contextmanager
+def _reaching(url: str) -> Iterator[tuple[fsspec.AbstractFileSystem, str]]:
+    """The file system of a URL, with its failures as ItemErrors that do not repeat the URL's credentials."""
+    try:
+        # A cached listing would hide the pictures that arrived since the last run in this process.
+        yield fsspec.url_to_fs(url, use_listings_cache=False) if "://" in url else (fsspec.filesystem("file"), url)
+    except ItemError:
+        raise
+    except Exception as error:  # Each back end has exceptions of its own, with no common base.
+        # The web back end reports every failure as a missing file, with the real one as its cause.
+        cause = error.__cause__ if _is_web(url) and error.__cause__ else error
+        if isinstance(cause, FileNotFoundError):
+            raise ItemError(f"{shown(url)} does not exist. Check its name and folder.") from None
+        reason = re.sub(r"\S*://\S*", "", str(cause)).strip(" ,") or type(cause).__name__
+        raise ItemError(f"Cannot read {shown(url)} ({reason}). Check the address and your access.") from None
