@@ -1,11 +1,13 @@
 """Picture files to and from the one form that every stage sees: upright, 8-bit sRGB, opaque, without metadata."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from qlcore.errors import ItemError
 from qlcore.limits import MAX_PIXELS
@@ -19,23 +21,19 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 
 def decode(data: bytes, name: str) -> Image.Image:
     """The first frame of a picture file, with anything transparent on white. Raises ItemError."""
-    _set_up_pillow()
-    if not data:
-        raise ItemError(f"{name} is an empty file. Copy the picture again.")
-    try:
-        stored = Image.open(io.BytesIO(data), formats=_FORMATS)
-        if stored.width * stored.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
+    with _opened(data, name) as stored:
         ImageOps.exif_transpose(stored, in_place=True)
         picture = _on_white(_in_srgb(stored), stored)
-    except UnidentifiedImageError:
-        raise ItemError(f"{name} is not a picture in a known format. Save it as {', '.join(_FORMATS)}.") from None
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise ItemError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Scale it down.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise ItemError(f"{name} is damaged ({str(error).strip()}). Copy or export the picture again.") from None
     picture.info = {}
     return picture
+
+
+def upright_size(data: bytes, name: str) -> tuple[int, int]:
+    """The size that `decode` gives, from the header alone. Raises ItemError."""
+    with _opened(data, name) as stored:
+        # A PNG's own getexif decodes every pixel to look behind them, and a TIFF reports its size as turned already.
+        turned = stored.format != "TIFF" and Image.Image.getexif(stored).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (stored.height, stored.width) if turned else stored.size
 
 
 def encode_png(picture: Image.Image) -> bytes:
@@ -43,6 +41,24 @@ def encode_png(picture: Image.Image) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "PNG", compress_level=1, icc_profile=None)
     return buffer.getvalue()
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+    _set_up_pillow()
+    if not data:
+        raise ItemError(f"{name} is an empty file. Copy the picture again.")
+    try:
+        stored = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if stored.width * stored.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        yield stored
+    except UnidentifiedImageError:
+        raise ItemError(f"{name} is not a picture in a known format. Save it as {', '.join(_FORMATS)}.") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ItemError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Scale it down.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise ItemError(f"{name} is damaged ({str(error).strip()}). Copy or export the picture again.") from None
 
 
 @cache

@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from qlcore.edits import Edit, Kind
 from qlcore.errors import Refused, unknown
 from qlcore.inputs import columns
 from qlcore.inputs.tables import Row
+from qlcore.inputs.urls import beside
 from qlcore.language.instructions import parse_instruction, phrase, with_preposition
 from qlcore.language.nouns import class_name
 from qlcore.language.words import NUMBER, check_length, number_value, tidy
@@ -28,9 +29,11 @@ class Request:
     text: str
     """As the user wrote it, or the plain words for explicit columns."""
     edit: Edit
+    result: str | None = field(default=None, repr=False)
+    """For `ql score`: the URL of this edit as made elsewhere. It may hold credentials."""
 
 
-def request_in(row: Row) -> Request:
+def request_in(row: Row, table_url: str) -> Request:
     words, prompt = row.text("instruction"), row.text("prompt")
     given = {column: tidy(text) for column in columns.EXPLICIT if (text := row.text(column))}
     if given:
@@ -52,7 +55,9 @@ def request_in(row: Row) -> Request:
         )
     check_length(prompt or "")
     text = words or phrase(edit) + (f" ({prompt})" if prompt else "")
-    return Request(text, replace(edit, prompt=prompt))
+    if (result := row.text("result")) and "image" not in row.cells:
+        raise Refused("A `result` is of one picture. Name it in `image`.")
+    return Request(text, replace(edit, prompt=prompt), result and beside(table_url, result))
 
 
 def _explicit(given: dict[str, str]) -> Edit:

@@ -23,7 +23,7 @@ def read_instructions(url: str | None, entries: Sequence[Entry]) -> list[list[Re
     for row in rows:
         with about(url, row.where):
             image = row.text("image")
-            asked.append((row, request_in(row), [finder.index(image)] if image else range(len(entries))))
+            asked.append((row, request_in(row, url), [finder.index(image)] if image else range(len(entries))))
     if (total := sum(len(indices) for _, _, indices in asked)) > MAX_REQUESTS:
         with about(url):
             raise Refused(f"it asks for {total:,} edits; the limit is {MAX_REQUESTS:,}. Split it into several runs.")
@@ -33,7 +33,7 @@ def read_instructions(url: str | None, entries: Sequence[Entry]) -> list[list[Re
             for index in indices:
                 if requests[index].setdefault(request.text, request) != request:
                     raise Refused(
-                        f"An earlier row gives {request.text!r} another prompt or meaning for {entries[index].image!r}. "
+                        f"An earlier row gives {request.text!r} other columns for {entries[index].image!r}. "
                         "Word them differently, so that their results can be told apart."
                     )
     return [list(by_text.values()) for by_text in requests]

@@ -125,7 +125,7 @@ def _scene_edit(place: str, chosen: str | None = None) -> Edit:
 
 
 def _style_edit(style: str) -> Edit:
-    if _SECOND_REQUEST.search(style) or re.search(r"\b(?:them|it|into)\b", style):
+    if _SECOND_REQUEST.search(style) or re.search(r"\b(?:them|it|into|not|no|don't|never|use)\b", style):
         raise _NotUnderstood
     return Edit(kind="style", style=style)
 
@@ -174,7 +174,8 @@ def _positive(words: str) -> int:
 
 _FORMS: tuple[tuple[str, Callable[..., Edit]], ...] = (
     (rf"{_REDRAW}?(?:in|to) the style of (?P<style>.+)", _style_edit),
-    (rf"{_REDRAW}?(?:(?:in|into|to) )?(?P<style>.+?)[ -]style", _style_edit),
+    (r"(?:change|set) the style to (?P<style>.+)", _style_edit),
+    (rf"{_REDRAW}?(?:(?:in|into|to|use) )?(?P<style>.+?)[ -]style", _style_edit),
     (rf"(?:{_REDRAW}(?:(?:look like|into|to|as) )?|as |like )(?P<style>(?:an? )?(?:\S+ )?{_MEDIUM})", _style_edit),
     (r"(?:change|set|switch) the (?:background|scene|setting|backdrop) (?:to|into) (?P<place>.+)", _scene_edit),
     (r"(?:replace|swap) the (?:background|scene|setting|backdrop) (?:with|by|for) (?P<place>.+)", _scene_edit),
@@ -193,7 +194,8 @@ _FORMS: tuple[tuple[str, Callable[..., Edit]], ...] = (
         _new_count,
     ),
     (
-        rf"(?:make (?:it|that)|there should be) (?:exactly )?(?P<number>{NUMBER})(?: (?P<name>.+?))?(?: in (?:total|all))?",
+        rf"(?:make (?:it|that)|there should be) (?:exactly )?(?P<number>{NUMBER})"
+        r"(?: (?P<name>.+?))?(?: in (?:total|all))?",
         _new_count,
     ),
     (
@@ -206,6 +208,6 @@ _FORMS: tuple[tuple[str, Callable[..., Edit]], ...] = (
     (rf"(?P<chosen>{NUMBER}(?: .+)?) (?:fewer|less)", _removal),
     (r"(?:turn|change|convert|transform|make) (?P<chosen>.+?) (?:into|in to|to) (?P<new>.+)", _class_edit),
     (r"(?:replace|swap|exchange) (?P<chosen>.+?) (?:with|by|for) (?P<new>.+)", _class_edit),
-    (r"make (?P<chosen>them(?: all)?|it|\S+ of them) (?P<new>.+)", _class_edit),
+    (r"make (?P<chosen>them(?: all)?|it|\S+ of them) (?P<new>(?:an? )?\S+)", _class_edit),
     (r"(?P<chosen>.+?) ?(?:->|=>|\N{RIGHTWARDS ARROW}) ?(?P<new>.+)", _class_edit),
 )
