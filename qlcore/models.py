@@ -1,6 +1,7 @@
 """The models of one pack on one device, loaded when first needed."""
 
 import gc
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -37,13 +38,17 @@ class Models:
         self.device = _device(runtime.device)
         self.dtype = _dtype(runtime.dtype, self.device)
         self.workload = Workload()
+        self.loading_seconds = 0.0
+        # Only the fusion modules compute in float32 on a GPU, and their results are rounded to 16 bits.
+        torch.backends.cuda.matmul.allow_tf32 = self.dtype != torch.float32
         self._loaded: dict[Callable[[Models], Any], Any] = {}
         self._large: set[Callable[[Models], Any]] = set()
 
     def get(self, loader: Callable[["Models"], T]) -> T:
         if loader not in self._loaded:
-            before = self._used_bytes()
+            before, began = self._used_bytes(), time.monotonic() - self.loading_seconds
             self._loaded[loader] = loader(self)
+            self.loading_seconds = time.monotonic() - began
             if self._used_bytes() - before > LARGE_BYTES:
                 self._large.add(loader)
         return self._loaded[loader]

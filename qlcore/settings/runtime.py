@@ -14,6 +14,8 @@ class RuntimeSettings(Section):
     """`auto` takes bfloat16 where the hardware has it."""
     compile: Literal["auto", "always", "never"] = "auto"
     """`auto` compiles the UNet's blocks on a GPU when the run is long enough to repay it."""
+    shard: int = Field(32, ge=1)
+    """Pictures that go through the stages together."""
     stack: int | None = Field(None, ge=1)
     """Images that train in one UNet batch. Unset: as many as memory allows."""
     batch: int | None = Field(None, ge=1)

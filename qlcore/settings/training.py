@@ -30,16 +30,14 @@ class FinetuneSettings(Section):
     steps: int = Field(2100, ge=0)
     """Optimiser steps for each image. 0 gives the untuned IP-Adapter."""
     learning_rate: float = Field(2.5e-4, gt=0)
-    """AdamW's rate for the image keys and values."""
-    fusion_learning_rate: float = Field(2.5e-4, gt=0)
-    """AdamW's rate for ILFM, CMAM and the fusion layers."""
+    """AdamW's learning rate."""
     weight_decay: float = Field(0.01, ge=0)
     """AdamW's weight decay."""
     dropout: float = Field(0.05, ge=0, lt=1)
     """Share of steps that train without the image condition."""
     min_timestep: int = Field(0, ge=0, le=999)
     """Lowest noise level that is trained. Layout is decided at high noise, so a short recipe raises this."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the initial weights and, with the picture, the noise."""
     keep_weights: bool = False
     """Store the full trained weights beside the baked keys and values."""

@@ -1,0 +1,1 @@
+"""The QL-Adapter: its modules, its fine-tuning and its baked form."""

@@ -1,0 +1,1 @@
+"""The frozen SDXL backbone: encoders, autoencoder, UNet and sampling."""

@@ -1,0 +1,55 @@
+"""Pictures to latents and back."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from diffusers import AutoencoderKL
+from PIL import Image
+from torch import Tensor
+
+from qlcore.canvas import Size
+from qlcore.diffusion.loading import load_frozen
+from qlcore.errors import ItemError
+from qlcore.models import Models
+from qlcore.weights import locate
+
+CHUNK = 4
+"""Full-resolution activations are large, and a few pictures already fill a GPU."""
+
+
+class Autoencoder:
+    def __init__(self, models: Models) -> None:
+        # SDXL's VAE overflows in float16.
+        dtype = torch.float32 if models.dtype == torch.float16 else models.dtype
+        self.vae = load_frozen(AutoencoderKL, locate(models.pack, "backbone") / "vae", models.device, dtype)
+        self.vae.to(memory_format=torch.channels_last)
+        self.factor = 2 ** (len(self.vae.config.block_out_channels) - 1)
+
+    def latent_shape(self, size: Size) -> tuple[int, int, int]:
+        return self.vae.config.latent_channels, size[1] // self.factor, size[0] // self.factor
+
+    @torch.no_grad()
+    def encode(self, pictures: Sequence[Image.Image], size: Size) -> Tensor:
+        """Scaled float32 latents of the pictures, each stretched to `size`."""
+        pixels_BHWC = torch.from_numpy(np.stack([p.resize(size, Image.Resampling.LANCZOS) for p in pictures]))
+        pixels_BCHW = (pixels_BHWC.to(self.vae.device).permute(0, 3, 1, 2) / 127.5 - 1).to(self.vae.dtype)
+        means = [self.vae.encode(chunk).latent_dist.mean for chunk in pixels_BCHW.split(CHUNK)]
+        return torch.cat(means).float() * self.vae.config.scaling_factor
+
+    @torch.no_grad()
+    def decode(self, latents_BCHW: Tensor) -> list[Image.Image | ItemError]:
+        unscaled_BCHW = (latents_BCHW / self.vae.config.scaling_factor).to(self.vae.dtype)
+        pixels_BCHW = torch.cat([self.vae.decode(chunk).sample for chunk in unscaled_BCHW.split(CHUNK)]).float()
+        finite_B = pixels_BCHW.isfinite().flatten(1).all(1).tolist()
+        bytes_BHWC = ((pixels_BCHW + 1) * 127.5).clamp(0, 255).round().byte().permute(0, 2, 3, 1).contiguous().cpu()
+        return [
+            Image.fromarray(pixels)
+            if finite
+            else ItemError("Sampling gave non-finite pixels. Try another runtime.dtype.")
+            for pixels, finite in zip(bytes_BHWC.numpy(), finite_B, strict=True)
+        ]
+
+
+def load_autoencoder(models: Models) -> Autoencoder:
+    return Autoencoder(models)

@@ -1,0 +1,109 @@
+"""SDXL's UNet, conditioned by keys and values that are projected once and not at every step."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from diffusers import EulerDiscreteScheduler, UNet2DConditionModel
+from torch import Tensor
+
+from qlcore.canvas import Size
+from qlcore.diffusion.blocks import PLAIN, Blocks
+from qlcore.diffusion.loading import load_frozen
+from qlcore.diffusion.text import Prompts
+from qlcore.models import Models
+from qlcore.weights import locate
+
+
+class Condition(NamedTuple):
+    added_BD: Tensor
+    """The embedding of the pooled text and the picture's size."""
+    text: Mapping[str, Tensor]
+    """Keys and values by layer name; empty without text."""
+    image: Mapping[str, Tensor]
+    """The same for the image branch, at the site's layers only."""
+
+
+class Denoiser:
+    def __init__(self, models: Models) -> None:
+        folder = locate(models.pack, "backbone")
+        self.device, self.dtype = models.device, models.dtype
+        self.scheduler = EulerDiscreteScheduler.from_pretrained(folder / "scheduler")
+        self.unet = load_frozen(UNet2DConditionModel, folder / "unet", self.device, self.dtype)
+        self.unet.to(memory_format=torch.channels_last)
+        self.bytes = sum(weight.nbytes for weight in self.unet.parameters())
+        self.ip_numbers = {
+            name.removesuffix(".attn2.processor"): number
+            for number, name in enumerate(self.unet.attn_processors)
+            if ".attn2." in name
+        }
+        """Each transformer layer's number in an IP-Adapter checkpoint, which counts down, up, then mid."""
+        self.layers = {name: self.unet.get_submodule(name) for name in self.ip_numbers}
+        self._names = {block: name for name, block in self.layers.items()}
+        for block in self.layers.values():
+            block.attn1.fuse_projections()
+            block.attn2.fuse_projections()
+            del block.attn1.to_q, block.attn1.to_k, block.attn1.to_v, block.attn2.to_k, block.attn2.to_v
+        self.unet.requires_grad_(False)
+
+    def site_layers(self, site: str) -> list[str]:
+        return [name for name in self.layers if site == "all" or name.startswith(f"{site}.")]
+
+    def split(self, site: str, keys_values_BND: Tensor) -> dict[str, Tensor]:
+        """An adapter's keys and values, which lie side by side, by layer."""
+        names = self.site_layers(site)
+        widths = [2 * self.layers[name].attn2.inner_dim for name in names]
+        parts = keys_values_BND.to(self.device, self.dtype).split(widths, -1)
+        return {name: part.contiguous() for name, part in zip(names, parts, strict=True)}
+
+    def condition(self, prompts: Prompts | None, rows: int, size: Size, image: Mapping[str, Tensor]) -> Condition:
+        """One prompt serves every row. No prompt is SDXL's unconditional input: zeros, not the empty text."""
+        width, height = size
+        time_ids = torch.tensor([height, width, 0, 0, height, width], device=self.device)
+        framing_D = self.unet.add_time_proj(time_ids).flatten().to(self.dtype)
+        if prompts is None:
+            text = {}
+            pooled_BD = framing_D.new_zeros(1, self.unet.add_embedding.linear_1.in_features - len(framing_D))
+        else:
+            tokens_BND, pooled_BD = prompts
+            text = {name: block.attn2.to_kv(tokens_BND).expand(rows, -1, -1) for name, block in self.layers.items()}
+        added_BD = self.unet.add_embedding(torch.cat([pooled_BD.expand(rows, -1), framing_D.expand(rows, -1)], -1))
+        return Condition(added_BD, text, image)
+
+    def __call__(self, x_BCHW: Tensor, timestep_B: Tensor, condition: Condition, blocks: Blocks = PLAIN) -> Tensor:
+        """The predicted noise. The weights are frozen, so nothing before the site keeps gradients."""
+        unet = self.unet
+        time_BD = unet.time_embedding(unet.time_proj(timestep_B).to(self.dtype)) + condition.added_BD
+
+        def transform(level: Any, index: int, x: Tensor) -> Tensor:
+            if not hasattr(level, "attentions"):
+                return x
+            transformer = level.attentions[index]
+            tokens = blocks.to_tokens(transformer, x)
+            for block in transformer.transformer_blocks:
+                name = self._names[block]
+                tokens = blocks.layer(block, tokens, condition.text.get(name), condition.image.get(name))
+            return x + transformer.proj_out(tokens).unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
+
+        x = unet.conv_in(x_BCHW.to(self.dtype, memory_format=torch.channels_last))
+        skips = [x]
+        for level in unet.down_blocks:
+            for index, block in enumerate(level.resnets):
+                x = transform(level, index, blocks.resnet(block, x, None, time_BD))
+                skips.append(x)
+            for downsample in level.downsamplers or ():
+                x = downsample(x)
+                skips.append(x)
+        first, second = unet.mid_block.resnets
+        x = transform(unet.mid_block, 0, blocks.resnet(first, x, None, time_BD))
+        x = blocks.resnet(second, x, None, time_BD)
+        for level in unet.up_blocks:
+            for index, block in enumerate(level.resnets):
+                x = transform(level, index, blocks.resnet(block, x, skips.pop(), time_BD))
+            for upsample in level.upsamplers or ():
+                x = upsample(x, skips[-1].shape[2:])
+        return unet.conv_out(unet.conv_act(unet.conv_norm_out(x))).float()
+
+
+def load_denoiser(models: Models) -> Denoiser:
+    return Denoiser(models)

@@ -1,0 +1,144 @@
+"""Prompts to pictures: different images, adapters and seeds in one batch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+
+from qlcore.adapter.baked import BakedAdapter
+from qlcore.batching import fitting, in_batches
+from qlcore.canvas import Size
+from qlcore.diffusion.acceleration import choose_execution, replayed
+from qlcore.diffusion.autoencoder import Autoencoder, load_autoencoder
+from qlcore.diffusion.blocks import Blocks
+from qlcore.diffusion.denoiser import Condition, Denoiser, load_denoiser
+from qlcore.diffusion.sampler import Predict, sample, schedule, step_counts
+from qlcore.diffusion.text import load_text
+from qlcore.errors import ItemError
+from qlcore.layout import Mask
+from qlcore.models import Models
+from qlcore.settings.editing import EditSettings
+
+LOADERS = (load_text, load_autoencoder, load_denoiser)
+LAUNCH_BOUND_ROWS = 8
+"""Up to this many rows, a GPU waits for kernel launches and a graph pays."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stroke:
+    """One picture to sample."""
+
+    size: Size
+    prompt: str
+    seed: int
+    adapter: BakedAdapter | None = None
+    start: Image.Image | None = None
+    """The picture to start from, at any size."""
+    free: Mask | None = None
+    """Where `start` may change, at `size`. None: everywhere."""
+
+
+def passes(settings: EditSettings, strength: float = 1.0) -> int:
+    """UNet passes that one stroke costs."""
+    return sum(step_counts(settings, strength))
+
+
+def paint(
+    models: Models, settings: EditSettings, strokes: Sequence[Stroke], strength: float = 1.0
+) -> Iterator[tuple[int, Image.Image | ItemError]]:
+    """Each stroke's index and picture, at the stroke's size. A `strength` below 1 runs only the last steps."""
+    valid = []
+    for index, stroke in enumerate(strokes):
+        try:
+            models.get(load_text).check(stroke.prompt)
+            valid.append(index)
+        except ItemError as error:
+            yield index, error
+    for position, picture in in_batches(
+        [strokes[index] for index in valid],
+        lambda stroke: _batch_size(models, stroke.size),
+        lambda batch: _paint_batch(models, settings, batch, strength),
+        group=lambda stroke: (stroke.size, stroke.adapter and stroke.adapter.site),
+    ):
+        yield valid[position], picture
+
+
+def _batch_size(models: Models, size: Size) -> int:
+    # Measured on SDXL at 512 px: a row's activations are about a thirtieth of the weights.
+    bytes_each = models.get(load_denoiser).bytes / 30 * size[0] * size[1] / 512**2
+    most = 32 if models.device.type == "cuda" else 8
+    return models.runtime.batch or fitting(models.free_bytes() // 2, bytes_each, most)
+
+
+@torch.no_grad()
+def _paint_batch(
+    models: Models, settings: EditSettings, strokes: list[Stroke], strength: float
+) -> list[Image.Image | ItemError]:
+    denoiser, autoencoder = models.get(load_denoiser), models.get(load_autoencoder)
+    size, count, cost = strokes[0].size, len(strokes), passes(settings, strength)
+    most = max(_batch_size(models, size), count)
+    rows, blocks = choose_execution(models, ("paint", size), count, most, cost, models.workload.edits * cost)
+    strokes = strokes + strokes[-1:] * (rows - count)
+
+    kept, dropped = _image_branches(denoiser, strokes, settings.adapter_scale)
+    prompts = models.get(load_text).encode([stroke.prompt for stroke in strokes])
+    shape = autoencoder.latent_shape(size)
+    noises = [torch.randn(shape, generator=torch.Generator().manual_seed(stroke.seed)) for stroke in strokes]
+    noise_BCHW = torch.stack(noises).to(models.device)
+    start_BCHW, free_BCHW = _starts(autoencoder, strokes, noise_BCHW)
+    steps = schedule(denoiser.scheduler, settings, strength)
+    first_sigma = float(denoiser.scheduler.init_noise_sigma) if strength == 1 else steps[0].sigma
+    latents_BCHW = sample(
+        _predictor(denoiser, denoiser.condition(prompts, rows, size, kept), blocks, noise_BCHW),
+        _predictor(denoiser, denoiser.condition(None, rows, size, dropped), blocks, noise_BCHW),
+        steps,
+        settings.guidance,
+        start_BCHW + first_sigma * noise_BCHW,
+        lambda x_BCHW, sigma: torch.where(free_BCHW, x_BCHW, start_BCHW + sigma * noise_BCHW),
+    )
+    return autoencoder.decode(latents_BCHW[:count])
+
+
+def _image_branches(
+    denoiser: Denoiser, strokes: list[Stroke], scale: float
+) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """Keys and values with the image condition and without. Attention is linear in values, so they take lambda."""
+    adapters = [stroke.adapter for stroke in strokes if stroke.adapter]
+    if not adapters:
+        return {}, {}
+    kept = denoiser.split(adapters[0].site, torch.stack([adapter.kept_ND for adapter in adapters]))
+    dropped = denoiser.split(adapters[0].site, torch.stack([adapter.dropped_ND for adapter in adapters]))
+    for keys_values_BND in (*kept.values(), *dropped.values()):
+        keys_values_BND.chunk(2, -1)[1].mul_(scale)
+    return kept, dropped
+
+
+def _starts(autoencoder: Autoencoder, strokes: list[Stroke], like_BCHW: Tensor) -> tuple[Tensor, Tensor]:
+    """The latents to start from, and the cells in which any pixel is free."""
+    size = strokes[0].size
+    start_BCHW = torch.zeros_like(like_BCHW)
+    if started := {row: stroke.start for row, stroke in enumerate(strokes) if stroke.start is not None}:
+        start_BCHW[list(started)] = autoencoder.encode(list(started.values()), size)
+    free_BHW = np.stack([np.ones(size[::-1], bool) if stroke.free is None else stroke.free for stroke in strokes])
+    free_BCHW = torch.from_numpy(free_BHW).to(like_BCHW.device)[:, None].float()
+    return start_BCHW, F.max_pool2d(free_BCHW, autoencoder.factor) > 0
+
+
+def _predictor(denoiser: Denoiser, condition: Condition, blocks: Blocks, like_BCHW: Tensor) -> Predict:
+    input_BCHW, timestep_B = torch.empty_like(like_BCHW), like_BCHW.new_empty(len(like_BCHW))
+
+    def step() -> Tensor:
+        return denoiser(input_BCHW, timestep_B, condition, blocks)
+
+    run = replayed(step, denoiser.device, warm_ups=1) if len(like_BCHW) <= LAUNCH_BOUND_ROWS else step
+
+    def predict(x_BCHW: Tensor, timestep: float) -> Tensor:
+        input_BCHW.copy_(x_BCHW)
+        timestep_B.fill_(timestep)
+        return run()
+
+    return predict

@@ -1,0 +1,30 @@
+"""Scenes as lessons, and quick fine-tunes of them."""
+
+import numpy as np
+
+from qlcore.adapter.finetune import Lesson, finetune
+from qlcore.datasets.scenes import draw_scene
+from qlcore.layout import Layout
+from qlcore.settings import resolve
+
+
+def lesson(seed, **scene):
+    drawn = draw_scene(seed, **scene)
+    return Lesson(drawn.picture, Layout(caption=drawn.caption, objects=drawn.objects))
+
+
+def changed(settings, changes):
+    return resolve(settings.model_dump(), changes)
+
+
+def in_order(results):
+    return [result for _, result in sorted(results, key=lambda pair: pair[0])]
+
+
+def train(models, settings, lessons, steps, **options):
+    return in_order(finetune(models, changed(settings, {"finetune.steps": steps}), lessons, **options))
+
+
+def difference(a, b):
+    """The largest difference between two pictures, in 8-bit levels."""
+    return np.abs(np.asarray(a, int) - np.asarray(b, int)).max()
