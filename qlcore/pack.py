@@ -1,14 +1,20 @@
 """A model pack: a small YAML file that names every model and that set's default settings."""
 
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 import yaml
+from pydantic import Field, field_validator, model_validator
 
+from qlcore.detectors.kinds import KINDS
 from qlcore.errors import Refused, unknown
+from qlcore.settings import resolve
 from qlcore.settings.section import Section, validated
 
 BUILT_IN = Path(__file__).with_name("packs")
+EDITOR_PREFIX = "editor:"
+"""`editor:NAME` is both the method and the role of the pack's instruction editor NAME."""
 
 
 class ModelRef(Section):
@@ -16,35 +22,113 @@ class ModelRef(Section):
 
     hub: str | None = None
     revision: str | None = None
+    """The hub repository's commit."""
     folder: Path | None = None
-    """Relative to the pack's file."""
+    """Written relative to the pack's file. Once loaded it is absolute, or else relative to the built-in packs."""
     path: str = ""
     """The file or sub-folder within the repository or folder."""
+    variant: Literal["fp16"] | None = None
+    """Fetch only the weight files of this variant."""
+
+    @model_validator(mode="after")
+    def _one_fixed_source(self) -> Self:
+        if (self.hub is None) == (self.folder is None):
+            raise ValueError("give either hub or folder")
+        # A branch can move, and stored results would then be reused for other weights.
+        if self.hub and not re.fullmatch(r"[0-9a-f]{40}", self.revision or ""):
+            raise ValueError(f"revision must be a full commit hash: see https://huggingface.co/{self.hub}/commits")
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.hub or BUILT_IN / str(self.folder)}/{self.path}".rstrip("/")
 
 
 class DetectorRef(ModelRef):
     kind: str
-    image_size: int | None = None
+    image_size: int = Field(640, ge=32, multiple_of=32)
+    """Side of a YOLO model's input. The other kinds carry their own."""
+    threshold: float = Field(0.5, gt=0, lt=1)
+    """The model's own score at which a detection is to be believed. Scores are rescaled so that this reads 0.5."""
+
+    @field_validator("kind")
+    @classmethod
+    def _known_kind(cls, kind: str) -> str:
+        if kind not in KINDS:
+            raise ValueError(unknown("kind of detector", kind, KINDS).rstrip("."))
+        return kind
 
 
 class Pack(Section):
+    """Each field that holds a model is a role."""
+
     name: str
     backbone: ModelRef
     ip_adapter: ModelRef
     image_encoder: ModelRef
     detector: DetectorRef
+    """Finds layouts and guides repair."""
     judge: DetectorRef
-    settings: dict[str, Any] = {}  # noqa: RUF012
+    """Scores results, and does nothing else."""
+    open_detector: DetectorRef | None = None
+    """Stands in for `detector` on classes that it does not know."""
+    open_judge: DetectorRef | None = None
+    """Stands in for `judge` on classes that it does not know."""
+    reward: ModelRef | None = None
+    """The ImageReward checkpoint."""
+    reward_tokenizer: ModelRef | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    def model(self, role: str) -> Any:
+        """The entry for a role, or None where the pack has none."""
+        return getattr(self, role)
 
 
 def load_pack(name: str) -> Pack:
     """A built-in pack by name, or a pack file by path."""
+    pack = validated(Pack, _entries(name), "pack entry")
+    if (pack.reward is None) != (pack.reward_tokenizer is None):
+        raise Refused(f"The pack {name} needs both reward and reward_tokenizer, or neither.")
+    guides = {str(ref) for ref in (pack.detector, pack.open_detector) if ref}
+    for judge in (pack.judge, pack.open_judge):
+        if judge and str(judge) in guides:
+            raise Refused(
+                f"The pack {name} uses {judge} both to guide edits and to judge them, which would inflate the scores. "
+                "Name another model as the judge."
+            )
+    return pack
+
+
+def _entries(name: str) -> dict[str, Any]:
     built_in = {path.stem: path for path in BUILT_IN.glob("*.yaml")}
     path = built_in.get(name, Path(name))
     if not path.is_file():
-        raise Refused(unknown("pack", name, built_in))
-    values = yaml.safe_load(path.read_bytes())
-    for ref in values.values():
-        if isinstance(ref, dict) and "folder" in ref:
-            ref["folder"] = (path.parent / ref["folder"]).resolve()
-    return validated(Pack, values, "pack entry")
+        is_path = path.suffix or len(path.parts) > 1
+        raise Refused(f"The pack file {name} does not exist." if is_path else unknown("pack", name, built_in))
+    try:
+        entries = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise Refused(f"The pack file {name} is not valid YAML: {error}") from None
+    if not isinstance(entries, dict):
+        raise Refused(f"The pack file {name} must map roles to models, as in `backbone: {{folder: sdxl}}`.")
+    # Built-in folders stay relative, because a worker may have the package installed elsewhere.
+    if name not in built_in:
+        _make_folders_absolute(entries, path.parent)
+    entries.setdefault("name", path.stem)
+    if "base" not in entries:
+        return entries
+    base = str(entries.pop("base"))
+    if base not in built_in:
+        raise Refused(unknown("base pack", base, built_in))
+    inherited = _entries(base)
+    settings = resolve(inherited.get("settings", {}), entries.get("settings") or {}).model_dump(
+        mode="json", exclude_unset=True
+    )
+    return inherited | entries | {"settings": settings}
+
+
+def _make_folders_absolute(entries: dict[str, Any], origin: Path) -> None:
+    for key, value in entries.items():
+        if key == "folder" and value is not None:
+            entries[key] = (origin / Path(str(value)).expanduser()).resolve()
+        elif isinstance(value, dict):
+            _make_folders_absolute(value, origin)

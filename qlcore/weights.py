@@ -1,11 +1,137 @@
-"""Where a pack's model files are on this machine."""
+"""Which files a pack's models consist of, where they are on this machine, and what identifies them."""
 
-from pathlib import Path
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 
-from qlcore.pack import Pack
+from platformdirs import user_cache_path
+
+from qlcore.errors import Refused
+from qlcore.pack import BUILT_IN, ModelRef, Pack
+
+COMPANIONS = {"detector": "open_detector", "judge": "open_judge", "reward": "reward_tokenizer"}
+"""Roles that work as part of another, and are checked and fingerprinted with it."""
+CHECKPOINT_SUFFIXES = (".pt", ".safetensors")
+SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
+"""Configs and vocabularies, whose names vary from model to model."""
+HASH_CACHE_BYTES = 2**25
+"""Smaller files are hashed afresh each time."""
 
 
 def locate(pack: Pack, role: str) -> Path:
-    """The local file or folder of the pack's model for `role`, such as "backbone"."""
-    ref = getattr(pack, role)
-    return Path(ref.folder) / ref.path
+    """The local file or folder of the model for `role`, such as "backbone". Fetches what it needs of a hub model."""
+    ref = pack.model(role)
+    if ref.folder is not None:
+        return BUILT_IN / ref.folder / ref.path
+    from huggingface_hub import snapshot_download
+
+    return Path(snapshot_download(ref.hub, revision=ref.revision, allow_patterns=_wanted(ref, role))) / ref.path
+
+
+def fingerprint(pack: Pack, role: str) -> str:
+    """A hash of the role's weights and options that does not depend on where they lie. It uses no network."""
+    parts = [
+        [ref.model_dump(mode="json", exclude={"folder", "path"}, exclude_defaults=True), _content(ref, part)]
+        for part, ref in _models(pack, [role]).items()
+    ]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def check_available(pack: Pack, roles: Iterable[str]) -> None:
+    """Refuse unless every file of these roles is on this machine or can be fetched. Nothing is downloaded."""
+    problems = [
+        f"  {role} ({ref}): {problem}" for role, ref in _models(pack, roles).items() if (problem := _problem(ref, role))
+    ]
+    if problems:
+        raise Refused(
+            "\n".join([f"The pack {pack.name} lacks models:", *problems])
+            + "\nReach the hub (`hf auth login` for a gated model), or name a folder that holds them in a pack file."
+        )
+
+
+def _models(pack: Pack, roles: Iterable[str]) -> dict[str, ModelRef]:
+    parts = [part for role in sorted(roles) for part in (role, COMPANIONS.get(role)) if part]
+    return {part: ref for part in parts if (ref := pack.model(part))}
+
+
+def _required(ref: ModelRef, role: str) -> list[str]:
+    """Patterns from the root of the repository or folder, each of which must match a file."""
+    if ref.path.endswith(CHECKPOINT_SUFFIXES):
+        return [ref.path]
+    weights = f"*.{ref.variant}.safetensors" if ref.variant else "*.safetensors"
+    if role == "backbone":
+        networks = ("unet", "vae", "text_encoder", "text_encoder_2")
+        names = [f"{network}/{name}" for network in networks for name in ("config.json", weights)]
+        names += ["scheduler/scheduler_config.json", "tokenizer/*.json", "tokenizer_2/*.json"]
+    elif role == "reward_tokenizer":
+        names = ["vocab.txt"]
+    else:
+        names = ["config.json", weights]
+    return [str(PurePosixPath(ref.path, name)) for name in names]
+
+
+def _wanted(ref: ModelRef, role: str) -> list[str]:
+    small = () if ref.path.endswith(CHECKPOINT_SUFFIXES) else SMALL_FILES
+    return _required(ref, role) + [str(PurePosixPath(ref.path, name)) for name in small]
+
+
+def _files_in(root: Path, ref: ModelRef, role: str) -> list[str]:
+    if (root / ref.path).is_file():
+        return [ref.path]
+    found = [Path(folder, name) for folder, _, names in os.walk(root / ref.path, followlinks=True) for name in names]
+    wanted = _wanted(ref, role)
+    names = (path.relative_to(root).as_posix() for path in found if path.is_file())
+    return sorted(name for name in names if "/." not in f"/{name}" and any(fnmatchcase(name, p) for p in wanted))
+
+
+def _lacking(files: list[str], ref: ModelRef, role: str) -> str | None:
+    missing = [pattern for pattern in _required(ref, role) if not any(fnmatchcase(name, pattern) for name in files)]
+    return f"no {', '.join(missing)}" if missing else None
+
+
+def _problem(ref: ModelRef, role: str) -> str | None:
+    if ref.folder is not None:
+        root = BUILT_IN / ref.folder
+        return _lacking(_files_in(root, ref, role), ref, role) if root.is_dir() else "no such folder"
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    repository, wanted = str(ref.hub), _wanted(ref, role)
+    with suppress(FileNotFoundError):
+        cached = snapshot_download(repository, revision=ref.revision, allow_patterns=wanted, local_files_only=True)
+        if not _lacking(_files_in(Path(cached), ref, role), ref, role):
+            return None
+    try:
+        with disable_progress_bars():
+            offered = snapshot_download(repository, revision=ref.revision, allow_patterns=wanted, dry_run=True)
+    except OSError as error:
+        return f"not in the cache, and the hub does not give it ({str(error.__cause__ or error).splitlines()[0]})"
+    return _lacking([file.filename for file in offered], ref, role)
+
+
+def _content(ref: ModelRef, role: str) -> str | dict[str, str]:
+    if ref.folder is None:
+        return ref.path
+    root = BUILT_IN / ref.folder
+    return {os.path.relpath(name, ref.path or "."): _file_hash(root / name) for name in _files_in(root, ref, role)}
+
+
+def _file_hash(path: Path) -> str:
+    """SHA-256, remembered for a large file until the file system says that the file was touched."""
+    stat = path.stat()
+    state = f"{path.resolve()} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+    note = user_cache_path("ql-edit") / "hashes" / hashlib.sha256(os.fsencode(state)).hexdigest()
+    with suppress(OSError):
+        if len(remembered := note.read_text()) == 64:
+            return remembered
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if stat.st_size >= HASH_CACHE_BYTES:
+        with suppress(OSError):  # A read-only home costs time, nothing more.
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(digest)
+    return digest

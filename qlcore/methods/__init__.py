@@ -43,6 +43,7 @@ METHODS = {
         "anchored", ("canvas", "edit", "anchored", "detect"), ("backbone", "detector"), ("class", "scene", "style")
     ),
     "paper": Method("paper", ("canvas", "edit"), ("backbone",), ("class", "scene", "count", "style")),
+    "copy": Method("baselines.copy"),
 }
 
 

@@ -1,0 +1,45 @@
+"""DETR, RT-DETR and the other detectors with fixed classes in the transformers library."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from PIL import Image
+from transformers import MODEL_FOR_OBJECT_DETECTION_MAPPING, AutoConfig
+
+from qlcore.detectors.transformer import Transformer, instances
+from qlcore.errors import Refused
+from qlcore.language.nouns import class_name
+from qlcore.layout import Instance
+from qlcore.pack import DetectorRef
+
+PLACEHOLDER = "N/A"
+"""Fills the gaps in COCO's numbering."""
+
+
+class Detr:
+    def __init__(self, network: Transformer) -> None:
+        self.network = network
+        labels = network.model.config.id2label
+        self.names = {index: class_name(name) for index, name in labels.items() if name != PLACEHOLDER}
+        self.classes = frozenset(self.names.values())
+
+    def __call__(self, pictures: Sequence[Image.Image], labels: Sequence[str], floor: float) -> list[list[Instance]]:
+        found = {}
+        for indices, output in self.network.forward(pictures):
+            rows = self.network.processor.post_process_object_detection(output, floor, [(1, 1)] * len(indices))
+            for index, row in zip(indices, rows, strict=True):
+                names = [self.names.get(label, PLACEHOLDER) for label in row["labels"].tolist()]
+                found[index] = [
+                    one for one in instances(names, row["boxes"], row["scores"]) if one.label in self.classes
+                ]
+        return [found[index] for index in range(len(pictures))]
+
+
+def load(path: Path, ref: DetectorRef, device: torch.device) -> Detr:
+    config = AutoConfig.from_pretrained(path, trust_remote_code=False)
+    if type(config) not in MODEL_FOR_OBJECT_DETECTION_MAPPING:
+        raise Refused(
+            f"{ref} holds a {config.model_type} model, which is no detector with fixed classes. Check its kind."
+        )
+    return Detr(Transformer(MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)], path, device))

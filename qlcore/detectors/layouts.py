@@ -1,0 +1,124 @@
+"""Which of a picture's objects are its layout: the caption's classes and counts choose."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from qlcore.boxes import area, intersections
+from qlcore.detectors.detection import detect, loaders
+from qlcore.detectors.overlap import apart_from, borrow_masks, overlaps
+from qlcore.errors import ItemError
+from qlcore.language.captions import Caption, counted, describe
+from qlcore.layout import Instance, Layout
+
+if TYPE_CHECKING:
+    from qlcore.models import Models
+    from qlcore.settings import Settings
+
+PART_SHARE = 0.8
+"""A doubtful box that shares this much of its or a chosen box's area is a part of that object, or a group."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    picture: Image.Image
+    caption: Caption | None = None
+    caption_guessed: bool = False
+    """The caption comes from the file name, so it gives way where the picture does not bear it out."""
+    given: tuple[Instance, ...] | None = None
+    """The user's boxes, which overrule the detector."""
+
+
+def find_layouts(models: Models, settings: Settings, subjects: Sequence[Subject]) -> list[Layout | ItemError]:
+    models.keep_only(*loaders("detector"))
+    confidence = settings.detect.confidence
+    floor = min(settings.detect.doubtful, confidence)
+    pictures = [subject.picture for subject in subjects]
+    detections = detect(models, "detector", pictures, [_classes_to_find(subject) for subject in subjects], floor)
+    layouts: list[Layout | ItemError] = []
+    for subject, found in zip(subjects, detections, strict=True):
+        if isinstance(found, ItemError) and subject.caption_guessed:
+            [found] = detect(models, "detector", [subject.picture], [()], floor)
+        try:
+            layouts.append(found if isinstance(found, ItemError) else choose_layout(subject, found, confidence))
+        except ItemError as error:
+            layouts.append(error)
+    return layouts
+
+
+def choose_layout(subject: Subject, found: Sequence[Instance], confidence: float) -> Layout:
+    """The layout, from the user's boxes or else from `found`, which is best first and includes doubtful objects."""
+    sure = [one for one in found if one.score >= confidence]
+    given = borrow_masks(subject.given or (), found)
+    witness, seen = ("the given boxes show", given) if given else ("the detector finds", sure)
+    groups = subject.caption.groups if subject.caption else ()
+    objects: list[Instance] = []
+    for label, count in groups:
+        objects += [one for one in given if one.label == label] if given else _pick(found, label, count, confidence)
+    says = " and ".join(counted(label, count) for label, count in groups)
+    conflict = f"The {'file name' if subject.caption_guessed else 'caption'} says {says}, but {witness} {_words(seen)}."
+
+    if absent := {label for label, _ in groups} - {one.label for one in objects}:
+        if not subject.caption_guessed:
+            raise ItemError(f"{conflict} Correct the caption, or give boxes for the {counted(min(absent), None)}.")
+        objects = []
+    objects = objects or given or _commonest(sure)
+    if not objects:
+        raise ItemError("The detector finds no object. Give the picture a caption that names its objects, or boxes.")
+
+    counts = Counter(one.label for one in seen)
+    agreed = all(counts[label] == count if count else counts[label] for label, count in groups)
+    labelled = [one for one in given if one not in objects]
+    return Layout(
+        caption=_words(objects),
+        objects=tuple(objects),
+        others=(*labelled, *_unclaimed(sure, objects + labelled, bool(given))),
+        disagreement=None if agreed else f"{conflict} The layout has {_words(objects)}.",
+    )
+
+
+def _classes_to_find(subject: Subject) -> list[str]:
+    if subject.given or not subject.caption:
+        return []
+    # A file name without a number ("holiday.jpg") is too weak a reason to search for a class by name.
+    return [label for label, count in subject.caption.groups if count or not subject.caption_guessed]
+
+
+def _pick(found: Sequence[Instance], label: str, count: int | None, confidence: float) -> list[Instance]:
+    """The best `count` of a class. Doubtful detections make up a shortfall, if they are objects of their own."""
+    sure = [one for one in found if one.score >= confidence]
+    picked = [one for one in sure if one.label == label][:count]
+    for one in found:
+        if one.label == label and one.score < confidence and len(picked) < (count or 1):
+            shared = intersections([one.box], [other.box for other in picked])[0]
+            smaller = [min(area(one.box), area(other.box)) for other in picked]
+            if all(shared <= [PART_SHARE * size for size in smaller]):
+                picked.append(one)
+    return picked
+
+
+def _commonest(sure: Sequence[Instance]) -> list[Instance]:
+    """The class with the most objects, and among equals the one that fills most of the picture."""
+    classes = [[one for one in sure if one.label == label] for label in sorted({one.label for one in sure})]
+    return max(classes, key=lambda group: (len(group), sum(area(one.box) for one in group)), default=[])
+
+
+def _unclaimed(sure: Sequence[Instance], claimed: Sequence[Instance], loosely: bool) -> list[Instance]:
+    """The detections that are none of the claimed objects. Boxes drawn by people fit their objects `loosely`."""
+    rest = apart_from(sure, claimed)
+    if not loosely:
+        return rest
+    return [
+        one
+        for one, row in zip(rest, overlaps(rest, claimed), strict=True)
+        if not any(iou > 0.3 and other.label == one.label for iou, other in zip(row, claimed, strict=True))
+    ]
+
+
+def _words(instances: Sequence[Instance]) -> str:
+    return describe(one.label for one in instances)

@@ -1,0 +1,99 @@
+"""Every metric for a batch of edits, one model at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice, product
+
+from PIL import Image
+
+from qlcore.detectors import detect, loaders
+from qlcore.errors import ItemError
+from qlcore.layout import Instance
+from qlcore.metrics.accuracy import average_precision, countable, object_accuracy
+from qlcore.metrics.clip import clip_scores
+from qlcore.metrics.job import ScoreJob, Scores
+from qlcore.metrics.pixels import kept_psnr, visible_change
+from qlcore.metrics.progress import contrast, nearer_in_count, nearer_in_meaning
+from qlcore.models import Models
+from qlcore.settings import Settings
+
+AP_FLOOR = 0.05
+"""The precision-recall curve follows detections down to this score."""
+JUDGED_BY_COUNT = ("class", "count")
+
+
+def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) -> list[Scores | ItemError]:
+    jobs = [replace(job, result=_fitted(job.result, job.source.size)) for job in jobs]
+    confidence = settings.score.confidence
+    models.keep_only(*loaders("judge"))
+    after = _judge(models, [(job.result, job) for job in jobs], min(AP_FLOOR, confidence))
+    by_count = {index: (job.source, job) for index, job in enumerate(jobs) if job.target.edit.kind in JUDGED_BY_COUNT}
+    before = dict(zip(by_count, _judge(models, list(by_count.values()), confidence), strict=True))
+    clip, nearer = _clip(models, jobs, settings.score.clip_margin)
+    rewards = _rewards(models, jobs)
+
+    results: list[Scores | ItemError] = []
+    for index, (job, ranked) in enumerate(zip(jobs, after, strict=True)):
+        in_source = before.get(index, [])
+        if isinstance(ranked, ItemError) or isinstance(in_source, ItemError):
+            results.append(next(one for one in (ranked, in_source) if isinstance(one, ItemError)))
+            continue
+        found = [one for one in ranked if one.score >= confidence]
+        right = object_accuracy(found, job.target.objects)
+        progress = nearer[index] if index in nearer else nearer_in_count(in_source, found, job.target)
+        happened = visible_change(job.source, job.result) and progress
+        scores = Scores(
+            found_boxes=[one.box for one in found],
+            found_labels=[one.label for one in found],
+            found_scores=[one.score for one in found],
+            found_count=len(found),
+            oa=float(right),
+            ap=average_precision(ranked, job.target.objects),
+            edit_happened=happened,
+            success=right and happened,
+            clip_score=clip[index],
+            image_reward=rewards[index],
+            kept_psnr=kept_psnr(job.source, job.result, job.target),
+        )
+        results.append(scores)
+    return results
+
+
+def _fitted(result: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """Pictures made elsewhere come at their own size. They are taken to show the whole frame."""
+    return result if result.size == size else result.resize(size, Image.Resampling.LANCZOS)
+
+
+def _judge(
+    models: Models, views: Sequence[tuple[Image.Image, ScoreJob]], floor: float
+) -> list[list[Instance] | ItemError]:
+    """The countable objects in each picture. A source that many edits ask the same question about is seen once."""
+    questions = {(id(picture), job.target.labels): picture for picture, job in views}
+    answers = detect(models, "judge", list(questions.values()), [labels for _, labels in questions], floor)
+    answer_to = dict(zip(questions, answers, strict=True))
+    found = [(answer_to[id(picture), job.target.labels], job.target) for picture, job in views]
+    return [one if isinstance(one, ItemError) else countable(one, target) for one, target in found]
+
+
+def _clip(models: Models, jobs: Sequence[ScoreJob], margin: float) -> tuple[list[float | None], dict[int, bool | None]]:
+    """Each result's CLIP score, and for each scene or style edit whether it came nearer the instruction."""
+    compared = {index: job for index, job in enumerate(jobs) if job.target.edit.kind not in JUDGED_BY_COUNT}
+    pairs = [(job.result, job.target.prompt) for job in jobs]
+    for job in compared.values():
+        pairs += product((job.source, job.result), contrast(job.target))
+    values = map(_finite, clip_scores(models, pairs))
+    scores = list(islice(values, len(jobs)))
+    return scores, {index: nearer_in_meaning(list(islice(values, 4)), margin) for index in compared}
+
+
+def _rewards(models: Models, jobs: Sequence[ScoreJob]) -> list[float | None]:
+    if models.pack.reward is None:
+        return [None] * len(jobs)
+    from qlcore.metrics.image_reward import image_rewards
+
+    return [_finite(value) for value in image_rewards(models, [(job.result, job.target.prompt) for job in jobs])]
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
