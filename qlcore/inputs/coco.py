@@ -28,6 +28,13 @@ class CocoPicture:
 
 
 @dataclass(frozen=True, slots=True)
+class Coco:
+    pictures: list[CocoPicture]
+    families: dict[str, str | None]
+    """Each class with its supercategory, such as "animal"."""
+
+
+@dataclass(frozen=True, slots=True)
 class _Image:
     id: Id
     file_name: str
@@ -50,6 +57,7 @@ class _Annotation:
 class _Category:
     id: Id
     name: str
+    supercategory: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +68,9 @@ class _File:
     licenses: list[Any] | None = None
 
 
-def read_coco(url: str) -> list[CocoPicture]:
+def read_coco(url: str) -> Coco:
     with about(url):
-        return pictures_of(read_json(url))
+        return coco_of(read_json(url))
 
 
 def read_json(url: str) -> Any:
@@ -70,7 +78,7 @@ def read_json(url: str) -> Any:
     return json_of(text_of(read_source(url, MAX_LABEL_BYTES)), object_hook=_without_outline)
 
 
-def pictures_of(document: Any) -> list[CocoPicture]:
+def coco_of(document: Any) -> Coco:
     try:
         file = TypeAdapter(_File).validate_python(document)
     except ValidationError as error:
@@ -94,7 +102,7 @@ def pictures_of(document: Any) -> list[CocoPicture]:
             objects[str(annotation.image_id)].append(Label(label, (x, y, x + width, y + height)))
     if len({str(image.id) for image in file.images}) < len(file.images):
         raise Refused("two images have the same id, so their boxes cannot be told apart. Number them anew.")
-    return [
+    pictures = [
         CocoPicture(
             image.file_name,
             Labels(tuple(objects[str(image.id)]), "pixel", (image.width, image.height)),
@@ -104,6 +112,7 @@ def pictures_of(document: Any) -> list[CocoPicture]:
         )
         for image in file.images
     ]
+    return Coco(pictures, {classes[str(category.id)]: category.supercategory for category in file.categories})
 
 
 def picture_folder(url: str, pictures: list[CocoPicture]) -> str:

@@ -81,7 +81,7 @@ def _delimited(data: bytes, fit: Fit) -> Grid:
 
 def _split(text: str, delimiter: str, *, strict: bool) -> Iterator[Line]:
     # Strict, or one unclosed quote would swallow the rows after it.
-    rows = csv.reader(map(_without_padding, _lines(text)), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    rows = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
     number = 0
     try:
         for number, cells in enumerate(rows, 1):
@@ -93,11 +93,6 @@ def _split(text: str, delimiter: str, *, strict: bool) -> Iterator[Line]:
 def _lines(text: str) -> Iterator[str]:
     """Lazily, so that a file past the row limit is not held twice."""
     return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
-
-
-def _without_padding(line: str) -> str:
-    """Strict CSV allows no spaces between a closing quote and the end of its cell."""
-    return re.sub(r'" +(?=[,;\t|\r\n]|$)', '"', line)
 
 
 def _plain(data: bytes, fit: Fit) -> Grid | Iterator[Line]:

@@ -38,6 +38,6 @@ class LabelFiles:
 
 def _by_file_name(url: str) -> dict[str, list[CocoPicture]]:
     pictures = defaultdict(list)
-    for picture in read_coco(url):
+    for picture in read_coco(url).pictures:
         pictures[file_name(picture.file_name)].append(picture)
     return pictures

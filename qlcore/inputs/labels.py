@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 from qlcore.boxes import Box
 from qlcore.errors import ItemError, Refused
 from qlcore.inputs.formats import json_of
-from qlcore.language.captions import Caption
+from qlcore.language.captions import parse_caption
 from qlcore.language.nouns import class_name
 from qlcore.layout import Instance
 from qlcore.limits import MAX_BOXES
@@ -54,7 +54,7 @@ class Labels:
 _WRITTEN: TypeAdapter[list[Label | Corners] | Corners] = TypeAdapter(list[Label | Corners] | Corners)
 
 
-def written_labels(value: Any, caption: Caption | None) -> Labels:
+def written_labels(value: Any, caption: str | None) -> Labels:
     """A `boxes` cell: [x0, y0, x1, y1] boxes of the caption's class, or {"label", "box"} objects."""
     try:
         items = _WRITTEN.validate_python(json_of(_as_json(value)) if isinstance(value, str) else value)
@@ -67,8 +67,8 @@ def written_labels(value: Any, caption: Caption | None) -> Labels:
     for item in items if isinstance(items, list) else [items]:
         if isinstance(item, Label):
             objects.append(Label(class_name(item.label), item.box))
-        elif caption and len(caption.groups) == 1:
-            objects.append(Label(caption.groups[0][0], item))
+        elif caption and len(groups := parse_caption(caption).groups) == 1:
+            objects.append(Label(groups[0][0], item))
         else:
             raise Refused('Boxes without labels need a caption of one class. Add it, or give each box a "label".')
         x0, y0, x1, y1 = objects[-1].box

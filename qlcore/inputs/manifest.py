@@ -1,7 +1,7 @@
 """Manifests: which pictures to edit, and what is known about each."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from qlcore import images
 from qlcore.errors import Refused
@@ -45,7 +45,7 @@ def read_manifest(url: str) -> list[Entry]:
         with about(url):
             document = coco.read_json(url)
             if isinstance(document, dict) and "annotations" in document:
-                return _from_coco(url, coco.pictures_of(document))
+                return _from_coco(url, coco.coco_of(document).pictures)
     return _from_table(url)
 
 
@@ -73,13 +73,12 @@ def _from_table(url: str) -> list[Entry]:
     entries = []
     for picture_url, row in rows.items():
         with about(url, row.where):
-            entry = _entry(str(row.text("image")), picture_url, url, row.text("caption"))
-            boxes = row.cells.get("boxes")
+            caption, boxes = row.text("caption"), row.cells.get("boxes")
             if isinstance(boxes, str) and suffix(boxes) in label_files.SUFFIXES:
-                entry = replace(entry, boxes=files.labels(beside(url, boxes), picture_url))
+                boxes = files.labels(beside(url, boxes), picture_url)
             elif boxes is not None:
-                entry = replace(entry, boxes=written_labels(boxes, None if entry.caption_guessed else entry.caption))
-        entries.append(entry)
+                boxes = written_labels(boxes, caption)
+            entries.append(_entry(str(row.text("image")), picture_url, url, boxes, caption))
     return entries
 
 
@@ -95,9 +94,9 @@ def _from_folder(folder: str, names: list[str]) -> list[Entry]:
     files = label_files.LabelFiles()
     entries = []
     for name in pictures:
-        entry, label_file = _entry(name, folder + name, folder), f"{stem(name)}.txt"
-        boxes = files.labels(label_folder + label_file, entry.url) if label_file in labelled else None
-        entries.append(replace(entry, boxes=boxes))
+        label_file = f"{stem(name)}.txt"
+        boxes = files.labels(label_folder + label_file, folder + name) if label_file in labelled else None
+        entries.append(_entry(name, folder + name, folder, boxes))
     return entries
 
 
@@ -106,18 +105,21 @@ def _from_coco(url: str, pictures: list[coco.CocoPicture]) -> list[Entry]:
     folder = coco.picture_folder(url, pictures)
     here = beside(url, ".") + "/"
     return [
-        replace(_entry(picture.file_name, beside(url, folder + picture.file_name), here), boxes=picture.labels)
-        for picture in pictures
+        _entry(picture.file_name, beside(url, folder + picture.file_name), here, picture.labels) for picture in pictures
     ]
 
 
-def _entry(image: str, url: str, manifest: str, written_caption: str | None = None) -> Entry:
+def _entry(
+    image: str, url: str, manifest: str, boxes: Labels | None = None, written_caption: str | None = None
+) -> Entry:
     text = written_caption or caption_in_name(stem(url))
+    known = frozenset(item.label for item in boxes.objects) if boxes else frozenset()
     return Entry(
         image=shown(image),
         url=url,
         manifest=manifest,
-        caption=parse_caption(text) if text else None,
+        caption=parse_caption(text, known) if text else None,
         caption_text=text,
         caption_guessed=bool(text) and not written_caption,
+        boxes=boxes,
     )

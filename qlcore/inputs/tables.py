@@ -51,9 +51,10 @@ def read_table(url: str, columns: Collection[str], bare: str) -> list[Row]:
         return max((_known(cells, columns) for _, cells in first_rows(lines)), default=0)
 
     with about(url):
+        data = read_source(url, MAX_TABLE_BYTES)
         if suffix(url) not in READERS:
             raise Refused(unknown("kind of table", suffix(url), READERS))
-        content = READERS[suffix(url)](read_source(url, MAX_TABLE_BYTES), fit)
+        content = READERS[suffix(url)](data, fit)
         rows: list[Row] = []
         for where, record in _under_header(content, columns) if isinstance(content, Grid) else content:
             named = record.items() if isinstance(record, dict) else [(bare, record)]

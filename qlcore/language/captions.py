@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from qlcore.errors import Refused
-from qlcore.language.nouns import is_plural, plural
+from qlcore.language.nouns import class_name, is_plural, plural
 from qlcore.language.words import NUMBER, NUMBER_WORDS, PLACE, number_value, plain_class, tidy
 from qlcore.limits import MAX_OBJECTS
 
@@ -19,7 +19,7 @@ _SENTENCE = re.compile(
 _UNCOUNTED = "the|some|several|many|a few|lots of|a (?:lot|group|herd|flock|bunch|pack|crowd|row|pile) of"
 # Detectors know "dog" and not "brown dog", and a caption only has to choose among detections.
 _LOOKS = "black|white|grey|gray|brown|red|orange|yellow|green|blue|pink|purple|big|large|small|little|tiny|cute|young"
-_GROUP = re.compile(rf"(?:(?:{_UNCOUNTED}) )?(?:(?P<count>{NUMBER}) )?(?:(?:{_LOOKS}) )*(?P<name>.+)")
+_GROUP = re.compile(rf"(?:(?:{_UNCOUNTED}) )?(?:(?P<count>{NUMBER}) )?(?P<full>(?:(?:{_LOOKS}) )*(?P<name>.+))")
 _FORMS = '"six dogs", "a dog", "dogs", "three sheep and two cows" or "six dogs on a beach"'
 
 
@@ -32,8 +32,11 @@ class Caption:
 
 
 @lru_cache(maxsize=4096)
-def parse_caption(text: str) -> Caption:
-    """Raises Refused, with the accepted forms, for words that are not a caption."""
+def parse_caption(text: str, known: frozenset[str] = frozenset()) -> Caption:
+    """Raises Refused, with the accepted forms, for words that are not a caption.
+
+    The picture's `known` classes are taken as they stand, so that "red panda" keeps its colour.
+    """
     refusal = Refused(f"Cannot read the caption {text!r}. Write it like {_FORMS}.")
     sentence = _SENTENCE.fullmatch(tidy(text))
     # A second number after the place would be lost in it: "two dogs on a sofa and three cats".
@@ -42,7 +45,8 @@ def parse_caption(text: str) -> Caption:
     counts: dict[str, int | None] = {}
     for words in re.split(r",? (?:and|&|\+|with) |, ?", sentence["groups"]):
         group = _GROUP.fullmatch(words)
-        if not group or not (label := plain_class(group["name"])):
+        label = group and (full if (full := class_name(group["full"])) in known else plain_class(group["name"]))
+        if not group or not label:
             raise refusal
         count = number_value(group["count"]) if group["count"] else None
         if count == 0:
