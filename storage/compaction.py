@@ -14,8 +14,9 @@ from storage.rows import distinct
 from storage.schemas import TABLES, Table
 from storage.store import Store
 
-FULL_BYTES = 16 << 20
-"""Files are merged up to this size and then left alone, so a compaction's cost does not grow with history."""
+FULL_BYTES = 128 << 20
+"""A merged file with this much in memory is left alone, so a compaction's cost does not grow with history."""
+_FULL = ".full.parquet"
 SETTLE_SECONDS = 1.0
 """A listing that began before a merged file appeared must end before its parts go, or it could miss both."""
 ABANDONED_SECONDS = 3600
@@ -37,13 +38,12 @@ def compact(store: Store, min_files: int = 2) -> list[Compacted]:
     before = {table.name: store.commits(table) for table in TABLES}
     merged: list[str] = []
     for table in TABLES:
-        small = {path: size for path, size in before[table.name].items() if size < FULL_BYTES // 2}
+        small = {path: size for path, size in before[table.name].items() if not path.endswith(_FULL)}
         if len(small) >= min_files:
-            for group in _groups(small):
-                # Another compaction got there first.
-                with suppress(FileNotFoundError):
-                    _merge(store, table, group)
-                    merged += group
+            # A file that vanishes was taken by another compaction, which is left to finish.
+            with suppress(FileNotFoundError):
+                for parts in _merge(store, table, small):
+                    merged += parts
     if merged:
         time.sleep(SETTLE_SECONDS)
         with ThreadPoolExecutor(store.readers) as pool:
@@ -62,21 +62,19 @@ def sweep(store: Store) -> int:
     return swept
 
 
-def _groups(files: dict[str, int]) -> Iterator[dict[str, int]]:
-    groups: list[dict[str, int]] = [{}]
-    filled = 0
-    for path, size in files.items():
-        if filled + size > FULL_BYTES:
-            groups.append({})
-            filled = 0
-        groups[-1][path] = size
-        filled += size
-    return (group for group in groups if len(group) > 1)
-
-
-def _merge(store: Store, table: Table, files: dict[str, int]) -> None:
+def _merge(store: Store, table: Table, files: dict[str, int]) -> Iterator[list[str]]:
+    """Commit the files' rows again in few files, and name the parts that each new file replaces."""
+    parts: dict[str, pa.Table] = {}
+    filled, paths = 0, list(files)
     with ThreadPoolExecutor(store.readers) as pool:
-        parts = pool.map(store.read, files, files.values())
-        # Columns that a later release added are carried along.
-        arrow = pa.concat_tables(parts, promote_options="default")
-    store.append(table, distinct(table, arrow))
+        for start in range(0, len(paths), store.readers):
+            batch = paths[start : start + store.readers]
+            for path, arrow in zip(batch, pool.map(lambda path: store.read(path, files[path]), batch), strict=True):
+                parts[path] = arrow
+                filled += arrow.nbytes
+                if filled >= FULL_BYTES or (path == paths[-1] and len(parts) > 1):
+                    # Columns that a later release added are carried along.
+                    whole = distinct(table, pa.concat_tables(parts.values(), promote_options="default"))
+                    store.append(table, whole, _FULL if filled >= FULL_BYTES else ".parquet")
+                    yield list(parts)
+                    parts, filled = {}, 0

@@ -17,3 +17,7 @@ class StoreError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(redact(message))
+
+
+class StoreMissing(StoreError):
+    """Nothing has been stored at this URL yet."""

@@ -1,6 +1,7 @@
 """The files under one URL: whole or absent, never outside it, and waited for while it is away."""
 
 import errno
+import json
 import logging
 import os
 import time
@@ -8,14 +9,17 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from storage.errors import StoreError, redact
+from storage.errors import StoreError, StoreMissing, redact
 
+FORMAT = 1
 MARKER = "ql-store.json"
+VIEWS = Path(__file__).with_name("views.sql")
+PATIENCE = 300
 PARTIAL = ".partial"
 """The suffix of a file that is still being written. No query matches it."""
 
@@ -26,7 +30,10 @@ log = logging.getLogger(__name__)
 
 
 class Files:
-    """Paths are relative to the store and use forward slashes."""
+    """Paths are relative to the store and use forward slashes.
+
+    This much is all that a query needs, and it opens without the time that importing Arrow takes.
+    """
 
     def __init__(self, url: str | os.PathLike[str], patience: float) -> None:
         url = os.fspath(url)
@@ -37,7 +44,7 @@ class Files:
             raise StoreError(f"Cannot open the store {url} ({error}). Give a folder or an fsspec URL.") from None
         self.root: str = root.rstrip("/")
         self.is_local = isinstance(self.fs, LocalFileSystem)
-        if not self.is_local and redact(f"://{root}") != f"://{root}":
+        if not self.is_local and redact(bare := f"://{root.lstrip('/')}") != bare:
             raise StoreError(f"The store URL {url} holds credentials. Put them in the environment instead.")
         self.url: str = self.root if self.is_local else url.rstrip("/")
         """Opens the same store from any working directory. It may hold credentials: show `str(store)` instead."""
@@ -45,6 +52,25 @@ class Files:
         """How many files are worth handling at once."""
         self.patience = patience
         """Seconds to wait for a store that has gone away."""
+
+    @classmethod
+    def open(cls, url: str | os.PathLike[str], *, create: bool = False, patience: float = PATIENCE) -> Self:
+        """Open a store. Writers pass `create`, which also makes one in an empty or missing folder.
+
+        A store that does not answer now is refused at once, as its URL is probably wrong. Later it gets
+        `patience` seconds to come back.
+        """
+        store = cls(url, patience=0)
+        names = store.patiently("list the files", store._top_level)
+        if MARKER not in names:
+            if names:
+                raise StoreError(f"{store} is not a store: it holds {min(names)!r}. Give a new or empty folder.")
+            if not create:
+                raise StoreMissing(f"There is no store at {store}. Name one with --store, or make one with `ql run`.")
+            store.put(MARKER, json.dumps({"format": FORMAT}).encode() + b"\n")
+        store._check_format()
+        store.patience = patience
+        return store
 
     def __str__(self) -> str:
         return redact(self.url)
@@ -117,7 +143,7 @@ class Files:
                 raise
             except Exception as error:  # network clients do not all raise OSError
                 missing = isinstance(error, FileNotFoundError)
-                if missing and self._is_present():
+                if missing and self.is_present():
                     raise
                 cause = "the store is gone" if missing else str(error) or type(error).__name__
                 hopeless = isinstance(error, PermissionError) or getattr(error, "errno", None) in _HOPELESS
@@ -128,7 +154,23 @@ class Files:
             time.sleep(pause)
             pause = min(2 * pause, 10)
 
-    def _is_present(self) -> bool:
+    def _top_level(self) -> set[str]:
+        try:
+            names = {path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.root, detail=False)}
+        except FileNotFoundError:
+            return set()
+        # What a file manager or a fresh disk leaves in an empty folder does not count.
+        return {name for name in names if not (name.startswith(".") or name.endswith(PARTIAL) or name == "lost+found")}
+
+    def _check_format(self) -> None:
+        try:
+            found = int(json.loads(self.get(MARKER))["format"])
+        except (ValueError, KeyError, TypeError):
+            raise StoreError(f'{MARKER} in {self} is damaged. It should read {{"format": {FORMAT}}}.') from None
+        if found > FORMAT:
+            raise StoreError(f"{self} has format {found}, and this release reads format {FORMAT}. Upgrade ql-edit.")
+
+    def is_present(self) -> bool:
         with suppress(Exception):
             return self.fs.exists(f"{self.root}/{MARKER}")
         return False

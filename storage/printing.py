@@ -11,23 +11,24 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-import pyarrow as pa
 from rich.cells import cell_len
+
+from storage.sql import Answer
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def as_json(answer: pa.Table) -> Iterator[str]:
+def as_json(answer: Answer) -> Iterator[str]:
     """One array of objects."""
-    names = _unique(answer.column_names)
+    names = _unique(answer.columns)
     yield "["
     for index, row in enumerate(_rows(answer)):
         yield ("," if index else "") + "\n" + json.dumps(dict(zip(names, row, strict=True)))
     yield "\n]\n"
 
 
-def as_csv(answer: pa.Table) -> Iterator[str]:
+def as_csv(answer: Answer) -> Iterator[str]:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers never do."""
     for row in _with_header(answer):
         line = io.StringIO()
@@ -35,11 +36,12 @@ def as_csv(answer: pa.Table) -> Iterator[str]:
         yield line.getvalue().removesuffix("\r\n") + "\n"
 
 
-def as_table(answer: pa.Table) -> Iterator[str]:
+def as_table(answer: Answer) -> Iterator[str]:
     """Aligned columns, with numbers rounded. A terminal that is too narrow for them gets several blocks."""
-    header, *rows = ([_cell(value) for value in row] for row in _with_header(answer))
+    values = list(_with_header(answer))
+    header, *rows = ([_cell(value) for value in row] for row in values)
     widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
-    right = [pa.types.is_integer(t) or pa.types.is_floating(t) or pa.types.is_decimal(t) for t in answer.schema.types]
+    right = [any(type(value) in (int, float) for value in column) for column in zip(*values, strict=True)]
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
     for number, block in enumerate(_blocks(widths, room)):
         yield "\n" if number else ""
@@ -48,7 +50,7 @@ def as_table(answer: pa.Table) -> Iterator[str]:
             yield "  ".join(gap + cell if flush else cell + gap for cell, gap, flush in padded).rstrip() + "\n"
 
 
-FORMATS: dict[str, Callable[[pa.Table], Iterator[str]]] = {"table": as_table, "csv": as_csv, "json": as_json}
+FORMATS: dict[str, Callable[[Answer], Iterator[str]]] = {"table": as_table, "csv": as_csv, "json": as_json}
 
 
 def _blocks(widths: list[int], room: float) -> list[list[int]]:
@@ -61,15 +63,13 @@ def _blocks(widths: list[int], room: float) -> list[list[int]]:
     return blocks
 
 
-def _with_header(answer: pa.Table) -> Iterator[list[Any]]:
-    yield answer.column_names
+def _with_header(answer: Answer) -> Iterator[list[Any]]:
+    yield answer.columns
     yield from _rows(answer)
 
 
-def _rows(answer: pa.Table) -> Iterator[list[Any]]:
-    for batch in answer.to_batches(4096):
-        for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-            yield [_plain(value) for value in row]
+def _rows(answer: Answer) -> Iterator[list[Any]]:
+    return ([_plain(value) for value in row] for row in answer.rows)
 
 
 def _plain(value: Any) -> Any:
@@ -79,8 +79,8 @@ def _plain(value: Any) -> Any:
             return value
         case float():
             return value if math.isfinite(value) else None
-        case Decimal():  # what DuckDB gives for a sum of integers
-            return int(value) if value == int(value) else float(value)
+        case Decimal():
+            return float(value)
         case list() | tuple():
             return [_plain(item) for item in value]
         case dict():

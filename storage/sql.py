@@ -1,27 +1,38 @@
 """DuckDB over a store."""
 
+from __future__ import annotations
+
 import os
 import re
 import tempfile
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import duckdb
-import pyarrow as pa
 
 from storage.errors import StoreError
-from storage.store import Store
-from storage.views import views_sql
+from storage.files import MARKER, VIEWS, Files
 
-_COMMIT = re.compile(r"tables/\w+/[\w-]+\.parquet")
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+T = TypeVar("T")
+
+_COMMIT = re.compile(r"tables/\w+/[\w.-]+\.parquet")
 
 
-def connect(store: Store | str | os.PathLike[str]) -> duckdb.DuckDBPyConnection:
+class Answer(NamedTuple):
+    columns: list[str]
+    rows: Iterable[tuple[Any, ...]]
+
+
+def connect(store: Files | str | os.PathLike[str]) -> duckdb.DuckDBPyConnection:
     """An in-memory connection with the store's views. It holds no lock, and each query sees the newest commits."""
-    if not isinstance(store, Store):
-        store = Store.open(store)
+    if not isinstance(store, Files):
+        store = Files.open(store)
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -32,24 +43,42 @@ def connect(store: Store | str | os.PathLike[str]) -> duckdb.DuckDBPyConnection:
     )
     if not store.is_local:
         connection.register_filesystem(store.fs)
-    # As a literal, because binding a parameter makes DuckDB import pandas and NumPy.
-    root = duckdb.ConstantExpression(store.root if store.is_local else store.fs.unstrip_protocol(store.root))
-    connection.execute(f"SET enable_progress_bar = false; SET VARIABLE ql_store = {root}; {views_sql()}")
+    root = store.root if store.is_local else store.fs.unstrip_protocol(store.root)
+    connection.execute("SET VARIABLE ql_store = $1", [root])
+    # The package's copy, not the store's: opening a store runs nothing that is in it.
+    connection.execute("SET enable_progress_bar = false;" + VIEWS.read_text("utf-8"))
     return connection
 
 
-def query(store: Store, sql: str, parameters: Sequence[Any] = ()) -> pa.Table:
-    """The answer to a query, which is run again if a compaction takes a file from under it."""
+def query(store: Files, sql: str, parameters: Sequence[Any] = ()) -> pa.Table:
+    """The answer to a SELECT."""
+    return _run(store, sql, parameters, lambda relation: relation.to_arrow_table())
+
+
+def stream(store: Files, sql: str, parameters: Sequence[Any] = ()) -> Answer:
+    """The answer to any statement, as Python values that are made as they are taken."""
+
+    def start(relation: duckdb.DuckDBPyRelation | None) -> Answer:
+        if relation is None:
+            return Answer([], [])
+        rows = relation.iter_rows()
+        # The first row runs the whole query, so an error comes now and not half-way through the output.
+        return Answer(relation.columns, chain(list(islice(rows, 1)), rows))
+
+    return _run(store, sql, parameters, start)
+
+
+def _run(store: Files, sql: str, parameters: Sequence[Any], take: Callable[[Any], T]) -> T:
+    """A query is run again if a compaction takes a file from under it, or the store goes away for a while."""
+    lost: set[str] = set()
     while True:
         try:
-            with connect(store) as connection:
-                answer = connection.sql(sql, params=parameters or None)
-                return pa.table({}) if answer is None else answer.to_arrow_table()
+            return take(connect(store).sql(sql, params=parameters or None))
         except duckdb.Error as error:
-            if not _lost_a_file(store, str(error)):
+            if not store.is_present():
+                store.get(MARKER)  # waits for it
+                continue
+            named = _COMMIT.search(str(error))
+            if named is None or named[0] in lost or store.exists(named[0]):
                 raise StoreError(str(error)) from None
-
-
-def _lost_a_file(store: Store, message: str) -> bool:
-    named = _COMMIT.search(message)
-    return named is not None and not store.exists(named[0])
+            lost.add(named[0])

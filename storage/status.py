@@ -1,18 +1,15 @@
 """How far runs have got, and why their rows failed."""
 
-import pyarrow as pa
+from storage.files import Files
+from storage.sql import Answer, stream
 
-from storage.sql import query
-from storage.store import Store
-
-_RECENT = "FROM runs WHERE run_id = coalesce($2, run_id) ORDER BY started_at DESC LIMIT $1"
-
-_PROGRESS = f"""
-WITH recent AS ({_RECENT}), counts AS (
+# With the ids as constants, DuckDB skips the rest of history.
+_PROGRESS = """
+WITH counts AS (
     SELECT run_id, count(*) AS done, count(*) FILTER (status = 'ok' AND NOT reused) AS new,
         count(*) FILTER (status = 'ok' AND reused) AS reused, count(*) FILTER (status = 'failed') AS failed,
         100 * avg(if(status = 'failed', 0, success)) AS success, max(written_at) AS last_row_at
-    FROM results WHERE list_contains($3, run_id) GROUP BY run_id
+    FROM results WHERE run_id IN $1 GROUP BY run_id
 )
 SELECT run_id, strftime(started_at, '%Y-%m-%d %H:%M') AS started, state, pack,
     concat(coalesce(done, 0), '/', planned) AS rows, new, reused, failed, success AS "success %",
@@ -21,7 +18,7 @@ SELECT run_id, strftime(started_at, '%Y-%m-%d %H:%M') AS started, state, pack,
         THEN concat('no row for ', date_trunc('second', now() - coalesce(last_row_at, started_at)))
         ELSE error
     END AS note
-FROM recent LEFT JOIN counts USING (run_id)
+FROM runs LEFT JOIN counts USING (run_id) WHERE run_id IN $1
 ORDER BY started_at DESC
 """
 
@@ -35,12 +32,15 @@ ORDER BY rows DESC, first_error
 """
 
 
-def progress(store: Store, last: int, run_id: str | None = None) -> pa.Table:
-    """The newest runs, or one of them. `unfinished` is a run that is still going, or was killed."""
-    # With the ids as constants, DuckDB skips the rest of history.
-    ids = query(store, f"SELECT run_id {_RECENT}", [last, run_id])["run_id"].to_pylist()
-    return query(store, _PROGRESS, [last, run_id, ids])
+def run_ids(store: Files) -> list[str]:
+    """Newest first."""
+    return [run_id for (run_id,) in stream(store, "SELECT run_id FROM runs ORDER BY started_at DESC").rows]
 
 
-def failure_causes(store: Store, run_id: str) -> pa.Table:
-    return query(store, _CAUSES, [run_id])
+def progress(store: Files, runs: list[str]) -> Answer:
+    """A row for each run. `unfinished` is a run that is still going, or was killed."""
+    return stream(store, _PROGRESS, [runs])
+
+
+def failure_causes(store: Files, run_id: str) -> Answer:
+    return stream(store, _CAUSES, [run_id])

@@ -1,7 +1,6 @@
 """A store: append-only Parquet tables, and the files that their rows point to."""
 
 import hashlib
-import json
 import os
 import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -14,43 +13,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from storage.errors import StoreError
-from storage.files import MARKER, PARTIAL, Files
+from storage.errors import StoreError, StoreMissing
+from storage.files import PATIENCE, VIEWS, Files
 from storage.rows import Row, distinct, to_arrow, to_parquet
-from storage.schemas import FORMAT, TABLES, Table
-from storage.views import views_sql
+from storage.schemas import TABLES, Table
 
 __all__ = ["Row", "Store", "StoreError", "StoreMissing"]
 
+_NO_ROWS = "0-schema-"
 _ONE_REQUEST = 4 << 20  # bytes: a remote file up to this size is fetched whole
-
-
-class StoreMissing(StoreError):
-    """Nothing has been stored at this URL yet."""
 
 
 class Store(Files):
     """Safe to share between threads, and to open from many machines at once."""
 
     @classmethod
-    def open(cls, url: str | os.PathLike[str], *, create: bool = False, patience: float = 300) -> Self:
-        """Open a store. Writers pass `create`, which also makes one in an empty or missing folder.
-
-        A store that does not answer now is refused at once, as its URL is probably wrong. Later it gets
-        `patience` seconds to come back.
-        """
-        store = cls(url, patience=0)
-        names = store.patiently("list the files", store._top_level)
-        if MARKER not in names:
-            if names:
-                raise StoreError(f"{store} is not a store: it holds {min(names)!r}. Give a new or empty folder.")
-            if not create:
-                raise StoreMissing(f"There is no store at {store}. Name one with --store, or make one with `ql run`.")
-            store.put(MARKER, json.dumps({"format": FORMAT}).encode() + b"\n")
-        store._check_format()
+    def open(cls, url: str | os.PathLike[str], *, create: bool = False, patience: float = PATIENCE) -> Self:
+        store = super().open(url, create=create, patience=patience)
         if create:
             store._furnish()
-        store.patience = patience
         return store
 
     def commit(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -58,10 +39,10 @@ class Store(Files):
         if arrow := to_arrow(table, rows):
             self.append(table, arrow)
 
-    def append(self, table: Table, arrow: pa.Table) -> None:
+    def append(self, table: Table, arrow: pa.Table, suffix: str = ".parquet") -> None:
         """Add rows that are already in the table's schema, as one file."""
         name = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:12]}"
-        self.put(f"{folder(table)}/{name}.parquet", to_parquet(arrow))
+        self.put(f"{folder(table)}/{name}{suffix}", to_parquet(arrow))
 
     def lookup(self, table: Table, keys: Collection[str], columns: Sequence[str] | None = None) -> dict[str, Row]:
         """The rows that a table with a one-column key holds for these keys."""
@@ -88,7 +69,7 @@ class Store(Files):
     def commits(self, table: Table) -> dict[str, int]:
         """The path and size of each file that holds rows of a table, oldest first."""
         files = self.sizes(folder(table))
-        return {path: size for path, size in files.items() if path.endswith(".parquet") and "/schema-" not in path}
+        return {path: size for path, size in files.items() if path.endswith(".parquet") and _NO_ROWS not in path}
 
     def read(
         self, path: str, size: int, *, columns: Sequence[str] | None = None, match: tuple[str, pa.Array] | None = None
@@ -111,36 +92,16 @@ class Store(Files):
 
         return self.patiently(f"read {path}", attempt)
 
-    def _top_level(self) -> set[str]:
-        try:
-            names = {path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.root, detail=False)}
-        except FileNotFoundError:
-            return set()
-        # What a file manager or a fresh disk leaves in an empty folder does not count.
-        return {name for name in names if not (name.startswith(".") or name.endswith(PARTIAL) or name == "lost+found")}
-
-    def _check_format(self) -> None:
-        try:
-            found = int(json.loads(self.get(MARKER))["format"])
-        except (ValueError, KeyError, TypeError):
-            raise StoreError(f'{MARKER} in {self} is damaged. It should read {{"format": {FORMAT}}}.') from None
-        if found > FORMAT:
-            raise StoreError(f"{self} has format {found}, and this release reads format {FORMAT}. Upgrade ql-edit.")
-
     def _furnish(self) -> None:
-        """Write what SQL clients need. views.sql comes last, so when it is current the rest is too."""
-        # DuckDB cannot read an empty folder, so each table gets a file with its columns and no rows.
-        empties = {
-            f"{folder(table)}/schema-{hashlib.sha256(str(table.columns).encode()).hexdigest()[:8]}.parquet": table
-            for table in TABLES
-        }
-        views = views_sql().encode()
-        with suppress(FileNotFoundError):
-            if self.get("views.sql") == views:
-                return
-        for path, table in empties.items():
-            self.put(path, to_parquet(table.schema.empty_table()))
-        self.put("views.sql", views)
+        """Write what SQL clients need."""
+        for table in TABLES:
+            # DuckDB cannot read an empty folder, and takes the order of columns from the first file.
+            columns = hashlib.sha256(str(table.columns).encode()).hexdigest()[:8]
+            if not self.exists(path := f"{folder(table)}/{_NO_ROWS}{columns}.parquet"):
+                self.put(path, to_parquet(table.schema.empty_table()))
+        views = VIEWS.read_bytes()
+        if not self.exists(VIEWS.name) or self.get(VIEWS.name) != views:
+            self.put(VIEWS.name, views)
 
 
 def folder(table: Table) -> str:

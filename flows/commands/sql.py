@@ -1,5 +1,6 @@
 """`ql sql`"""
 
+import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -13,9 +14,10 @@ def command(
     form: Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print it.")] = "table",
 ) -> None:
     """Query the views: results, latest, leaderboard, by_count, trend, failures, runs."""
+    from storage.files import Files
     from storage.printing import FORMATS
-    from storage.sql import query
-    from storage.store import Store
+    from storage.sql import stream
 
-    for text in FORMATS[form](query(Store.open(store), sql)):
-        print(text, end="")
+    answer = stream(Files.open(store), sql)
+    if answer.columns:
+        sys.stdout.writelines(FORMATS[form](answer))

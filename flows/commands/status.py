@@ -14,21 +14,21 @@ def command(
 ) -> None:
     """Show recent runs, their progress, and failures by cause."""
     from qlcore.errors import Refused, unknown
+    from storage.files import Files
     from storage.printing import as_table
-    from storage.schemas import RUNS
-    from storage.status import failure_causes, progress
-    from storage.store import Store
+    from storage.status import failure_causes, progress, run_ids
 
-    opened = Store.open(store)
-    runs = progress(opened, last, run)
-    if not runs:
-        if run:
-            raise Refused(unknown("run", run, {row["run_id"] for row in opened.rows(RUNS, columns=["run_id"])}))
-        print(f"{opened} has no runs yet.")
+    files = Files.open(store)
+    known = run_ids(files)
+    if run and run not in known:
+        raise Refused(unknown("run", run, known))
+    if not known:
+        print(f"{files} has no runs yet.")
         return
-    print("".join(as_table(runs)))
-    shown = runs["run_id"][0].as_py()
-    if causes := failure_causes(opened, shown):
-        print(f"Failures in {shown}:\n\n{''.join(as_table(causes))}", end="")
+    shown = [run] if run else known[:last]
+    print("".join(as_table(progress(files, shown))))
+    causes = failure_causes(files, shown[0])
+    if rows := list(causes.rows):
+        print(f"Failures in {shown[0]}:\n\n{''.join(as_table(causes._replace(rows=rows)))}", end="")
     else:
-        print(f"No failed rows in {shown}.")
+        print(f"No failed rows in {shown[0]}.")

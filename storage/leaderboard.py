@@ -1,0 +1,45 @@
+"""The leaderboard with intervals from a bootstrap over pictures, for reports and benchmarks."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from storage.files import Files
+from storage.sql import query
+
+SCALES = {"success": 100, "oa": 100, "ap": 100, "image_reward": 1, "clip_score": 1}
+RESAMPLES = 2000
+MAX_PICTURES = 5000
+"""Past this many the view's interval is kept: the two agree there, and resampling would take minutes."""
+
+_CHOSEN = "WITH chosen AS NOT MATERIALIZED (FROM ql_outcomes WHERE $1 IS NULL OR run_id IN $1::VARCHAR[])"
+
+
+def leaderboard(store: Files, run_ids: Sequence[str] | None = None) -> list[dict[str, Any]]:
+    """The rows of the view `leaderboard`, for all runs or some."""
+    runs = [None if run_ids is None else list(run_ids)]
+    rows = query(store, f"{_CHOSEN} FROM leaderboard_of(chosen)", runs).to_pylist()
+    pictures = defaultdict(list)
+    by_image = f"""{_CHOSEN} FROM ql_by_image(chosen, kind)
+        QUALIFY count(*) OVER (PARTITION BY variant, method, slice) <= {MAX_PICTURES} ORDER BY picture"""
+    for picture in query(store, by_image, runs).to_pylist():
+        pictures[picture["variant"], picture["method"], picture["slice"]].append(picture)
+    for row in rows:
+        for metric, scale in SCALES.items():
+            group = pictures[row["variant"], row["method"], row["kind"]]
+            measured = np.array([(p[f"{metric}_sum"], p[f"{metric}_n"]) for p in group if p[f"{metric}_n"]])
+            # Resampling pictures that all agree, as at 100%, would give an interval of no width.
+            if len(measured) and np.ptp(measured[:, 0] / measured[:, 1]) > 1e-9:
+                row[f"{metric}_low"], row[f"{metric}_high"] = (scale * _resample(measured)).tolist()
+    return rows
+
+
+def _resample(sums_and_counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The middle 95% of the mean over pictures drawn with replacement, each with all its edits."""
+    rng, pictures = np.random.default_rng(0), len(sums_and_counts)
+    sums, counts = sums_and_counts.T
+    draws = (rng.integers(pictures, size=(RESAMPLES // 20, pictures)) for _ in range(20))
+    return np.percentile([sums[drawn].sum(1) / counts[drawn].sum(1) for drawn in draws], [2.5, 97.5])
