@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from qlcore.errors import Refused
 
 DEFAULT_STORE = "./ql-store"
 DEFAULT_PACK = "sdxl"
@@ -26,5 +28,30 @@ InstructionsOption = Annotated[
         help="A table or text file of instructions. Default: the manifest's own, or `instructions.*` beside it.",
     ),
 ]
+MethodsOption = Annotated[
+    str | None,
+    Option("--methods", metavar="NAME,...", help="The editing methods, as in anchored,paper. Default: anchored."),
+]
+WorkersOption = Annotated[
+    int, Option("--workers", metavar="N", min=0, help="Send the work to the GPU pool, N runs at a time. 0: do it here.")
+]
 SeedsOption = Annotated[str, Option("--seeds", metavar="N,...", help="Each edit is made once for each seed.")]
 LimitOption = Annotated[int | None, Option("--limit", metavar="N", min=1, help="Take only the first N pictures.")]
+
+
+def chosen_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
+    """The settings of `--config` and then `--set`, by dotted name."""
+    import yaml
+
+    from qlcore.settings import parse_assignments
+    from tasks.keys import dotted
+
+    try:
+        written = yaml.safe_load(config.read_bytes()) if config else None
+    except OSError as error:
+        raise Refused(f"Cannot read the config file {config} ({error.strerror}). Check its name.") from None
+    except yaml.YAMLError as error:
+        raise Refused(f"The config file {config} is not valid YAML: {error}") from None
+    if not isinstance(written, dict | None):
+        raise Refused(f"The config file {config} must map settings to values, as in `finetune.steps: 300`.")
+    return dict(dotted(written or {})) | parse_assignments(assignments or [])

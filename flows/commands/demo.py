@@ -1,0 +1,53 @@
+"""`ql demo`"""
+
+import csv
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from flows import options
+
+SCENES = (
+    (0, 6, "dog", "in a meadow", ("turn the dogs into cats", "put them on a beach", "add two")),
+    (1, 4, "apple", "on a table", ("turn the apples into donuts", "put them in the snow", "remove one apple")),
+)
+
+
+def command(
+    out: Annotated[Path, Option("--out", metavar="FOLDER", help="Where to leave everything.")] = Path("ql-demo"),
+    assignments: options.SetOption = None,
+) -> None:
+    """Turn six dogs into six cats, and more, with the small built-in models. Needs no GPU and no download."""
+    from flows.launch import run_and_report
+    from flows.sheet import run_sheet
+    from storage.store import Store
+    from tasks.job import Job
+
+    _write_inputs(out / "pictures")
+    store = str(out / "store")
+    print(f"ql run {out / 'pictures'} --models mini --store {store}", flush=True)
+    job = Job(manifest=str(out / "pictures"), models="mini", settings=options.chosen_settings(None, assignments))
+    summary = run_and_report(job, store, "demo")
+    if summary.failed < summary.rows:
+        run_sheet(Store.open(store), summary.run_id).save(out / "sheet.png")
+        print(f"Before and after: {out / 'sheet.png'}")
+    if summary.failed:
+        raise Exit(1)
+
+
+def _write_inputs(folder: Path) -> None:
+    from qlcore.datasets.scenes import draw_scene
+    from qlcore.errors import Refused
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "manifest.csv").open("w", newline="") as file:
+            manifest = csv.writer(file)
+            manifest.writerow(("image", "caption", "instruction"))
+            for seed, count, label, place, instructions in SCENES:
+                scene = draw_scene(seed, count=count, label=label, place=place)
+                scene.picture.save(folder / f"{label}s.png")
+                manifest.writerows((f"{label}s.png", scene.caption, instruction) for instruction in instructions)
+    except OSError as error:
+        raise Refused(f"Cannot write in {folder} ({error.strerror}). Name another folder with --out.") from None

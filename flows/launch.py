@@ -1,0 +1,45 @@
+"""Calling the flow from a command."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+
+from flows.server import prefect_server
+from flows.summary import RunFailed, Summary
+from flows.terminal import print_query, print_summary, watched
+from storage.errors import StoreMissing
+from storage.files import Files
+from tasks.job import Job, check
+
+
+@contextmanager
+def session(store: str, *jobs: Job) -> Iterator[None]:
+    """Within this, jobs can be run. They share one server and one set of loaded models.
+
+    The flow refuses the same things, but only after the server has taken seconds to start.
+    """
+    for job in jobs:
+        check(job)
+    with suppress(StoreMissing):
+        Files.open(store)
+    with watched(), prefect_server():
+        yield
+
+
+def run(job: Job, store: str, command: str, workers: int = 0) -> Summary:
+    from flows.batch import edit_batch
+
+    try:
+        return edit_batch(**asdict(job), store=store, workers=workers, command=command)
+    except RunFailed as failure:
+        return failure.summary
+
+
+def run_and_report(job: Job, store: str, command: str, workers: int = 0) -> Summary:
+    began = time.monotonic()
+    with session(store, job):
+        summary = run(job, store, command, workers)
+    print_summary(summary, time.monotonic() - began)
+    print_query(store)
+    return summary

@@ -1,0 +1,80 @@
+"""Which Prefect server a command uses: the configured one, or else one of its own."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from qlcore.errors import Refused
+from storage.errors import redact
+
+NO_ANALYTICS = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+
+
+def configured_api() -> str | None:
+    """The server that the environment or the Prefect profile names. The first import of Prefect belongs here."""
+    os.environ.update(NO_ANALYTICS)
+    from prefect.settings import get_current_settings
+
+    return get_current_settings().api.url
+
+
+def check_api(url: str) -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise Refused(
+                f"The Prefect server at {redact(url)} does not answer ({redact(str(error))}). "
+                "Start it, or unset PREFECT_API_URL to run without one."
+            )
+
+
+@contextmanager
+def prefect_server() -> Iterator[None]:
+    """Within this, flows can be called."""
+    with ExitStack() as stack:
+        # Started before the profile is known, so that it gets ready while Prefect is imported here.
+        own = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(_scratch_server())
+        if url := configured_api():
+            stack.close()
+            check_api(url)
+        else:
+            stack.enter_context(_connected(own))
+        yield
+
+
+@contextmanager
+def _connected(settings: dict[str, str] | None) -> Iterator[None]:
+    from prefect.events.worker import EventsWorker
+    from prefect.settings import temporary_settings
+
+    # Nobody will look at this server's logs.
+    with temporary_settings({**(settings or {}), "PREFECT_LOGGING_TO_API_ENABLED": False}):
+        try:
+            yield
+        finally:
+            EventsWorker.drain_all(timeout=5)
+
+
+@contextmanager
+def _scratch_server() -> Iterator[dict[str, str]]:
+    """Gives the client's settings. Requests wait in the socket's queue until the server is ready."""
+    # The flow's parameters may hold signed URLs, and other users of the machine can reach the port.
+    password = f"ql:{secrets.token_hex(16)}"
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        url = f"http://127.0.0.1:{listening.getsockname()[1]}/api"
+        process = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("scratch_server.py"), str(listening.fileno())],
+            stdin=subprocess.PIPE,
+            pass_fds=[listening.fileno()],
+            env={**os.environ, **NO_ANALYTICS, "PREFECT_SERVER_API_AUTH_STRING": password},
+            # Ctrl-C must leave it running, to record the end of the flow.
+            start_new_session=True,
+        )
+    with process:
+        yield {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": password, "PREFECT_API_REQUEST_TIMEOUT": "300"}

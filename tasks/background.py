@@ -1,0 +1,78 @@
+"""Decoding, encoding and uploads in threads, so that the models do not wait for them."""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self, TypeVar
+
+from storage.schemas import Table
+from storage.store import Row, Store
+
+THREADS = min(max(os.cpu_count() or 1, 4), 8)
+"""Enough to hide a bucket's delay, and few enough that each can hold a large photograph."""
+COMMIT_SECONDS = 3
+"""The longest that finished work waits for its commit."""
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, items))
+
+
+def one_ahead(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+    """`map`, with the next result being made while the caller uses this one."""
+    with ThreadPoolExecutor(1) as pool:
+        waiting = None
+        for item in items:
+            ready, waiting = waiting, pool.submit(work, item)
+            if ready:
+                yield ready.result()
+        if waiting:
+            yield waiting.result()
+
+
+class Committer:
+    """Saves results as they come, and commits their rows every few seconds and on leaving, even by an exception."""
+
+    def __init__(self, store: Store, table: Table) -> None:
+        self.rows: list[Row] = []
+        """What has been committed."""
+        self.threads = ThreadPoolExecutor(THREADS + 1)
+        self._store, self._table = store, table
+        self._waiting: list[tuple[Future[Row], float]] = []
+        self._lock = threading.Lock()
+        self._leaving = threading.Event()
+
+    def __enter__(self) -> Self:
+        self._ticker = self.threads.submit(self._tick)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._leaving.set()
+        with self.threads:
+            self._ticker.result()
+            self._commit()
+
+    def add(self, save: Callable[[], Row], seconds: float) -> None:
+        """`save` writes a result's files and returns its row. `seconds` have passed since the result before."""
+        if self._ticker.done():
+            self._ticker.result()
+        with self._lock:
+            self._waiting.append((self.threads.submit(save), seconds))
+
+    def _tick(self) -> None:
+        while not self._leaving.wait(COMMIT_SECONDS):
+            self._commit()
+
+    def _commit(self) -> None:
+        with self._lock:
+            due, self._waiting = self._waiting, []
+        # A batch's results arrive together, so they share the time that the first one was waited for.
+        spent = sum(seconds for _, seconds in due)
+        rows = [saved.result() | {"seconds": spent / len(due)} for saved, _ in due]
+        self._store.commit(self._table, rows)
+        self.rows += rows

@@ -1,0 +1,113 @@
+"""The edit stage: the pictures, one method at a time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import fields
+from functools import partial
+from typing import TYPE_CHECKING
+
+from qlcore.boxes import area, intersections
+from qlcore.errors import ItemError
+from qlcore.images import encode_png
+from qlcore.language.instructions import phrase
+from qlcore.methods import find_method
+from qlcore.methods.job import Edited, EditJob
+from storage.schemas import EDITS
+from storage.store import Row
+from tasks import progress
+from tasks.background import Committer, in_threads
+from tasks.shard import Item, Picture, portions
+from tasks.stage import stage
+from tasks.workbench import Workbench
+
+if TYPE_CHECKING:
+    from qlcore.adapter.baked import BakedAdapter
+
+EDITS_AT_ONCE = 256
+"""A method may hold all of its jobs' pictures until their last round of repair."""
+HIDDEN_SHARE = 0.5
+"""A bystander with this much of its box under one new object no longer counts as being in the picture."""
+
+
+@stage("edit")
+def edit(bench: Workbench) -> None:
+    ledger = bench.ledger
+    by_method = defaultdict(list)
+    for picture, item in ledger.open_items(bench.shard.pictures):
+        if item.edit_key not in ledger.edits:
+            by_method[item.method].append((picture, item))
+    for method, asked in by_method.items():
+        if method == bench.shard.setup.made_by:
+            rows = [_row(bench, picture, item) for picture, item in asked]
+            bench.store.commit(EDITS, rows)
+            ledger.edits |= {row["edit_key"]: row for row in rows}
+        else:
+            for portion in portions(asked, EDITS_AT_ONCE, lambda pair: pair[0].pixels):
+                _make(bench, method, portion)
+
+
+def _make(bench: Workbench, method: str, asked: list[tuple[Picture, Item]]) -> None:
+    ledger = bench.ledger
+    bench.load(picture for picture, _ in asked)
+    keys = list({item.adapter_key for _, item in asked if item.adapter_key})
+    adapters = dict(zip(keys, in_threads(partial(_read_adapter, bench), keys), strict=True))
+    asked = [(picture, item) for picture, item in asked if not ledger.failure(picture, item)]
+    jobs = [
+        EditJob(
+            picture=bench.sources[picture.layout_key],
+            target=bench.targets[item.edit_key],
+            instruction=phrase(item.edit),
+            seed=item.seed,
+            adapter=adapters.get(item.adapter_key or ""),
+        )
+        for picture, item in asked
+    ]
+    with bench.timed("edit", len(jobs), method) as lap, Committer(bench.store, EDITS) as committer:
+        for index, edited in find_method(method).edit(bench.models, bench.settings, jobs):
+            picture, item = asked[index]
+            if isinstance(edited, ItemError):
+                ledger.fail(item.edit_key, "edit", edited)
+            else:
+                committer.add(partial(_save, bench, picture, item, edited), lap())
+            progress.advance("edit")
+    ledger.edits |= {row["edit_key"]: row for row in committer.rows}
+
+
+def _read_adapter(bench: Workbench, key: str) -> BakedAdapter | None:
+    from qlcore.adapter.baked import BakedAdapter
+
+    path = bench.ledger.adapters[key]["path"]
+    try:
+        return BakedAdapter.from_bytes(bench.store.get(path))
+    except ItemError as error:
+        bench.ledger.fail(key, "edit", ItemError(f"{error} Delete {path} from the store to have it trained again."))
+        return None
+
+
+def _save(bench: Workbench, picture: Picture, item: Item, edited: Edited) -> Row:
+    bench.store.put(item.output, encode_png(edited.picture))
+    cost = {field.name: getattr(edited, field.name) for field in fields(edited) if field.name != "picture"}
+    return _row(bench, picture, item) | cost
+
+
+def _row(bench: Workbench, picture: Picture, item: Item) -> Row:
+    layout, target = bench.layouts[picture.layout_key], bench.targets[item.edit_key]
+    covered = intersections([one.box for one in target.bystanders], [one.box for one in target.drawn])
+    others = [
+        one for one, row in zip(target.bystanders, covered, strict=True) if all(row < HIDDEN_SHARE * area(one.box))
+    ]
+    groups = {"source": layout.objects, "target": target.objects, "other": others}
+    return {
+        **picture.columns,
+        **{name: getattr(item, name) for name in ("edit_key", "adapter_key", "method", "seed", "output")},
+        **{f"{name}_boxes": [one.box for one in group] for name, group in groups.items()},
+        **{f"{name}_labels": [one.label for one in group] for name, group in groups.items()},
+        "run_id": bench.shard.run_id,
+        "kind": item.edit.kind,
+        "disagreement": layout.disagreement,
+        "source_count": len(layout.objects),
+        "target_class": target.target_class,
+        "target_count": len(target.objects),
+        "prompt": target.prompt,
+    }

@@ -1,0 +1,106 @@
+"""What a run is asked to do, and everything that can be refused before any picture is opened."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from qlcore.adapter.site import check_site
+from qlcore.errors import Refused
+from qlcore.inputs import Entry, Request, read_instructions, read_manifest
+from qlcore.methods import DEFAULT_METHOD, METHODS, Method, find_method
+from qlcore.pack import load_pack
+from qlcore.settings import resolve
+from qlcore.weights import check_available, fingerprint
+from tasks.keys import ADAPTER, Keys, roles_of
+from tasks.shard import Setup
+
+MAX_ROWS = 1_000_000
+"""Of `results`, for one run."""
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The flow's parameters that decide what is made. Lists may be text with commas, as people type them."""
+
+    manifest: str
+    instructions: str | None = None
+    models: str
+    methods: list[str] | str | None = None
+    seeds: list[int] | int | str = 0
+    settings: Mapping[str, Any] | None = None
+    limit: int | None = None
+    made_by: str | None = None
+    """Names the maker of the instruction set's `result` pictures, which are then scored in place of any editing."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """A job that has passed every check."""
+
+    setup: Setup
+    keys: Keys
+    methods: dict[str, Method | None]
+    """None stands for pictures made elsewhere."""
+    seeds: list[int]
+    requests: list[tuple[Entry, list[Request]]]
+
+
+def check(job: Job) -> Order:
+    """Raises Refused. Loads no model and downloads nothing."""
+    pack = load_pack(job.models)
+    settings = resolve(pack.settings, job.settings or {})
+    methods: dict[str, Method | None] = {}
+    if job.made_by is None:
+        methods |= {
+            name: find_method(name)
+            for name in _listed(DEFAULT_METHOD if job.methods is None else job.methods, "methods")
+        }
+    elif job.made_by in METHODS or not job.made_by.strip():
+        raise Refused(f"Pictures made elsewhere cannot go by the name {job.made_by!r}. Use their maker's own.")
+    else:
+        methods[job.made_by] = None
+    seeds = _seeds(job.seeds)
+    if job.limit is not None and job.limit < 1:
+        raise Refused(f"The limit is {job.limit}. Give at least 1.")
+
+    entries = read_manifest(job.manifest)
+    paired = zip(entries, read_instructions(job.instructions, entries), strict=True)
+    requests = [(entry, asked) for entry, asked in paired if asked][: job.limit]
+    if (rows := sum(len(asked) for _, asked in requests) * len(methods) * len(seeds)) > MAX_ROWS:
+        raise Refused(f"This is {rows:,} edits; the limit is {MAX_ROWS:,}. Split it into several runs.")
+    _check_results(requests, wanted=job.made_by is not None)
+
+    roles = roles_of(methods.values())
+    check_available(pack, roles)
+    # Reading a hub model's config would fetch its weights, so that waits for the machine that needs them.
+    if "ip_adapter" in roles and all(pack.model(role).folder for role in ADAPTER.roles):
+        check_site(pack, settings)
+    fingerprints = {role: fingerprint(pack, role) for role in sorted(roles)}
+    setup = Setup(pack=pack, settings=settings, fingerprints=fingerprints, made_by=job.made_by)
+    return Order(setup=setup, keys=Keys(setup, methods), methods=methods, seeds=seeds, requests=requests)
+
+
+def _listed(value: list[Any] | int | str, what: str) -> list[str]:
+    words = re.findall(r"[^,\s]+", ",".join(map(str, value)) if isinstance(value, list) else str(value))
+    if not words:
+        raise Refused(f"The list of {what} is empty. Give at least one.")
+    return list(dict.fromkeys(words))
+
+
+def _seeds(value: list[int] | int | str) -> list[int]:
+    words = _listed(value, "seeds")
+    for word in words:
+        if not re.fullmatch("[0-9]{1,10}", word) or int(word) > MAX_SEED:
+            raise Refused(f"Bad seed {word!r}. Give whole numbers from 0 to {MAX_SEED}, as in 0,1,2.")
+    return list(dict.fromkeys(map(int, words)))
+
+
+def _check_results(requests: list[tuple[Entry, list[Request]]], *, wanted: bool) -> None:
+    for entry, asked in requests:
+        for request in asked:
+            if request.result and not wanted:
+                raise Refused("The instructions have a `result` column. Use `ql score` for pictures made elsewhere.")
+            if wanted and not request.result:
+                raise Refused(f"{entry.image!r} has no picture to score for {request.text!r}. Name it in `result`.")
