@@ -25,7 +25,7 @@ def plan_target(layout: Layout, edit: Edit, seed: int, place: str | None = None)
     source = [*layout.objects, *(other for other in layout.others if other.label in named)]
     bystanders = tuple(other for other in layout.others if other.label not in named)
     subjects = [instance for instance in source if instance.label == edit.subject] if edit.subject else layout.objects
-    if not source or not (subjects or (edit.kind == "count" and edit.operation != "remove")):
+    if not source or not (subjects or edit.operation == "add"):
         wanted = counted(edit.subject, None) if edit.subject else "objects"
         raise ItemError(f"The picture has no {wanted} to edit: its layout is {_describe(source)}.")
 

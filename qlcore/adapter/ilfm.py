@@ -42,7 +42,7 @@ class ILFM(nn.Module):
         x_SND = self.embed_patch(normalise(patches_SND))
         q, image_k, image_v = self.image_qkv(normalise(x_SND)).chunk(3, -1)
         layout_k, layout_v = self.layout_kv(layout_SND).chunk(2, -1)
-        # The paper's K has its two joins swapped. Content meets position along channels, image meets layout in sequence.
+        # The paper swaps the two joins. Content meets position along channels; image meets layout in sequence.
         k = torch.cat([self._join(image_k, image_position), self._join(layout_k, self.to_position(layout_SND))], 1)
         v = torch.cat([image_v, layout_v], 1)
         visible = torch.cat([real_SN.new_ones(images, count), real_SN], 1)[:, None, None]

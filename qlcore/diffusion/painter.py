@@ -91,14 +91,22 @@ def _paint_batch(
     noise_BCHW = torch.stack(noises).to(models.device)
     start_BCHW, free_BCHW = _starts(autoencoder, strokes, noise_BCHW)
     steps = schedule(denoiser.scheduler, settings, strength)
-    first_sigma = float(denoiser.scheduler.init_noise_sigma) if strength == 1 else steps[0].sigma
+
+    def hold(x_BCHW: Tensor, sigma: float) -> Tensor:
+        return torch.where(free_BCHW, x_BCHW, start_BCHW + sigma * noise_BCHW)
+
+    # Even the highest noise leaves a picture's mean colour readable, so at full strength nothing of it is mixed in.
+    if strength == 1:
+        first_BCHW = float(denoiser.scheduler.init_noise_sigma) * noise_BCHW
+    else:
+        first_BCHW = start_BCHW + steps[0].sigma * noise_BCHW
     latents_BCHW = sample(
         _predictor(denoiser, denoiser.condition(prompts, rows, size, kept), blocks, noise_BCHW),
         _predictor(denoiser, denoiser.condition(None, rows, size, dropped), blocks, noise_BCHW),
         steps,
         settings.guidance,
-        start_BCHW + first_sigma * noise_BCHW,
-        lambda x_BCHW, sigma: torch.where(free_BCHW, x_BCHW, start_BCHW + sigma * noise_BCHW),
+        hold(first_BCHW, steps[0].sigma),
+        hold,
     )
     return autoencoder.decode(latents_BCHW[:count])
 
