@@ -90,13 +90,13 @@ def edit_batch(
     )
     if workers < 0:
         raise Refused(f"The number of workers is {workers}. Give 0 to work in this process, or more for the GPU pool.")
+    if workers:
+        check_pool()
     order = check(job)
     opened = Store.open(store, create=True)
     # As an argument, Prefect would walk through every entry of the order.
     plan = stage("plan")(lambda: make_plan(order, opened))()
-    if workers:
-        check_pool(opened)
-    elif plan.shards:
+    if plan.shards and not workers:
         check_machine(order.setup)
 
     opened.commit(RUNS, [_start_row(job, plan, command)])

@@ -42,17 +42,21 @@ class _Child:
     noticed_at: float
 
 
-def check_pool(store: Store) -> None:
-    if "memory" in store.fs.protocol:
-        raise Refused(f"Workers cannot reach the store {store}. Give a shared folder or a bucket.")
+def is_deployed(name: str) -> bool:
     try:
         with get_client(sync_client=True) as client:
-            client.read_deployment_by_name(DEPLOYMENT)
+            client.read_deployment_by_name(name)
     except ObjectNotFound:
+        return False
+    return True
+
+
+def check_pool() -> None:
+    if not is_deployed(DEPLOYMENT):
         raise Refused(
             f"The Prefect server has no deployment {DEPLOYMENT}. Run `ql up` and set PREFECT_API_URL as it says, "
             "or ask for 0 workers."
-        ) from None
+        )
 
 
 def work_on_pool(store: Store, plan: Plan, shards: Iterator[Shard], workers: int) -> Iterator[Shard]:

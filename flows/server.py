@@ -23,15 +23,17 @@ def configured_api() -> str | None:
     return get_current_settings().api.url
 
 
-def check_api(url: str) -> None:
+def answers() -> bool:
+    """Whether the configured server is there, and lets us in."""
+    import httpx
     from prefect import get_client
+    from prefect.settings import temporary_settings
 
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            raise Refused(
-                f"The Prefect server at {redact(url)} does not answer ({redact(str(error))}). "
-                "Start it, or unset PREFECT_API_URL to run without one."
-            )
+    try:
+        with temporary_settings({"PREFECT_CLIENT_MAX_RETRIES": 0}), get_client({"timeout": 20}, True) as client:
+            return client.hello().is_success
+    except httpx.HTTPError:
+        return False
 
 
 @contextmanager
@@ -42,7 +44,11 @@ def prefect_server() -> Iterator[None]:
         own = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(_scratch_server())
         if url := configured_api():
             stack.close()
-            check_api(url)
+            if not answers():
+                raise Refused(
+                    f"The Prefect server at {redact(url)} does not answer. "
+                    "Start it, or unset PREFECT_API_URL to run without one."
+                )
         else:
             stack.enter_context(_connected(own))
         yield

@@ -1,7 +1,7 @@
 """What a run is asked to do, and everything that can be refused before any picture is opened."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,8 @@ from qlcore.adapter.site import check_site
 from qlcore.errors import Refused
 from qlcore.inputs import Entry, Request, read_instructions, read_manifest
 from qlcore.methods import DEFAULT_METHOD, METHODS, Method, find_method
-from qlcore.pack import load_pack
-from qlcore.settings import resolve
+from qlcore.pack import Pack, load_pack
+from qlcore.settings import Settings, resolve
 from qlcore.weights import check_available, fingerprint
 from tasks.keys import ADAPTER, Keys, roles_of
 from tasks.shard import Setup
@@ -72,14 +72,20 @@ def check(job: Job) -> Order:
         raise Refused(f"This is {rows:,} edits; the limit is {MAX_ROWS:,}. Split it into several runs.")
     _check_results(requests, wanted=job.made_by is not None)
 
-    roles = roles_of(methods.values())
+    roles = check_models(pack, settings, methods.values())
+    fingerprints = {role: fingerprint(pack, role) for role in sorted(roles)}
+    setup = Setup(pack=pack, settings=settings, fingerprints=fingerprints, made_by=job.made_by)
+    return Order(setup=setup, keys=Keys(setup, methods), methods=methods, seeds=seeds, requests=requests)
+
+
+def check_models(pack: Pack, settings: Settings, methods: Iterable[Method | None]) -> set[str]:
+    """The roles that the methods need. Raises Refused if one is missing or does not fit."""
+    roles = roles_of(methods)
     check_available(pack, roles)
     # Reading a hub model's config would fetch its weights, so that waits for the machine that needs them.
     if "ip_adapter" in roles and all(pack.model(role).folder for role in ADAPTER.roles):
         check_site(pack, settings)
-    fingerprints = {role: fingerprint(pack, role) for role in sorted(roles)}
-    setup = Setup(pack=pack, settings=settings, fingerprints=fingerprints, made_by=job.made_by)
-    return Order(setup=setup, keys=Keys(setup, methods), methods=methods, seeds=seeds, requests=requests)
+    return roles
 
 
 def _listed(value: list[Any] | int | str, what: str) -> list[str]:
