@@ -8,24 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storage.files import Files
-from storage.sql import query
+from storage.sql import chosen, query
 
 SCALES = {"success": 100, "oa": 100, "ap": 100, "image_reward": 1, "clip_score": 1}
 RESAMPLES = 2000
 MAX_PICTURES = 5000
 """Past this many the view's interval is kept: the two agree there, and resampling would take minutes."""
 
-_CHOSEN = "WITH chosen AS NOT MATERIALIZED (FROM ql_outcomes WHERE $1 IS NULL OR run_id IN $1::VARCHAR[])"
 
-
-def leaderboard(store: Files, run_ids: Sequence[str] | None = None) -> list[dict[str, Any]]:
-    """The rows of the view `leaderboard`, for all runs or some."""
-    runs = [None if run_ids is None else list(run_ids)]
-    rows = query(store, f"{_CHOSEN} FROM leaderboard_of(chosen)", runs).to_pylist()
-    pictures = defaultdict(list)
-    by_image = f"""{_CHOSEN} FROM ql_by_image(chosen, kind)
+def leaderboard(store: Files, run_ids: Sequence[str] | None = None, where: str | None = None) -> list[dict[str, Any]]:
+    """The rows of the view `leaderboard`: for all results, or those of some runs that meet an SQL condition."""
+    of_runs = "true" if run_ids is None else "run_id IN $1"
+    opening = chosen(f"{of_runs} AND ({where or 'true'}\n)")
+    parameters = [] if run_ids is None else [list(run_ids)]
+    rows = query(store, opening + "FROM leaderboard_of(chosen)", parameters).to_pylist()
+    by_image = f"""FROM ql_by_image(chosen, kind)
         QUALIFY count(*) OVER (PARTITION BY variant, method, slice) <= {MAX_PICTURES} ORDER BY picture"""
-    for picture in query(store, by_image, runs).to_pylist():
+    pictures = defaultdict(list)
+    for picture in query(store, opening + by_image, parameters).to_pylist():
         pictures[picture["variant"], picture["method"], picture["slice"]].append(picture)
     for row in rows:
         for metric, scale in SCALES.items():

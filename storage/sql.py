@@ -68,6 +68,11 @@ def stream(store: Files, sql: str, parameters: Sequence[Any] = ()) -> Answer:
     return _run(store, sql, parameters, start)
 
 
+def chosen(where: str | None) -> str:
+    """Opens a query in which `chosen` names the rows of `results` that meet a condition, before deduplication."""
+    return f"WITH chosen AS NOT MATERIALIZED (FROM ql_outcomes WHERE (\n{where or 'true'}\n))\n"
+
+
 def _run(store: Files, sql: str, parameters: Sequence[Any], take: Callable[[Any], T]) -> T:
     """A query is run again if a compaction takes a file from under it, or the store goes away for a while."""
     lost: set[str] = set()

@@ -47,6 +47,7 @@ class S3Server:
             "dir": self.folder,
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
+            "master.peers": "none",  # or it waits 15 s to win an election against nobody
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 64,
             "volume.max": 40,

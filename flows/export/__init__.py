@@ -1,0 +1,1 @@
+"""`ql export`: edits as a data set for detectors."""

@@ -1,0 +1,1 @@
+"""`ql report`: a store as one web page."""
