@@ -15,6 +15,7 @@ from qlcore.settings.section import Section, validated
 BUILT_IN = Path(__file__).with_name("packs")
 EDITOR_PREFIX = "editor:"
 """`editor:NAME` is both the method and the role of the pack's instruction editor NAME."""
+LORA_SUFFIX = ":lora"
 
 
 class ModelRef(Section):
@@ -22,7 +23,7 @@ class ModelRef(Section):
 
     hub: str | None = None
     revision: str | None = None
-    """The hub repository's commit."""
+    """The hub repository's commit. Without one, the files must be fetched before they can be fingerprinted."""
     folder: Path | None = None
     """Written relative to the pack's file. Once loaded it is absolute, or else relative to the built-in packs."""
     path: str = ""
@@ -31,13 +32,14 @@ class ModelRef(Section):
     """Fetch only the weight files of this variant."""
 
     @model_validator(mode="after")
-    def _one_fixed_source(self) -> Self:
+    def _one_source(self) -> Self:
         if (self.hub is None) == (self.folder is None):
             raise ValueError("give either hub or folder")
-        # A branch can move, and stored results would then be reused for other weights.
-        if self.hub and not re.fullmatch(r"[0-9a-f]{40}", self.revision or ""):
-            raise ValueError(f"revision must be a full commit hash: see https://huggingface.co/{self.hub}/commits")
         return self
+
+    @property
+    def pinned(self) -> bool:
+        return bool(self.hub and re.fullmatch(r"[0-9a-f]{40}", self.revision or ""))
 
     def __str__(self) -> str:
         return f"{self.hub or BUILT_IN / str(self.folder)}/{self.path}".rstrip("/")
@@ -58,6 +60,21 @@ class DetectorRef(ModelRef):
         return kind
 
 
+class EditorRef(ModelRef):
+    """A diffusers pipeline that edits a picture by an instruction."""
+
+    lora: ModelRef | None = None
+    scheduler: str | None = None
+    """A diffusers class to use in place of the pipeline's own."""
+    size: int = Field(512, ge=64, le=2048, multiple_of=16)
+    """Side of the square on which it works. Other shapes get about the same area."""
+    prompt: str = Field("{instruction}", pattern=r"\{instruction\}")
+    diptych: bool = False
+    """It inpaints the right half of a canvas whose left half is the source."""
+    arguments: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    """Passed to the pipeline's call."""
+
+
 class Pack(Section):
     """Each field that holds a model is a role."""
 
@@ -76,11 +93,18 @@ class Pack(Section):
     reward: ModelRef | None = None
     """The ImageReward checkpoint."""
     reward_tokenizer: ModelRef | None = None
+    editors: dict[str, EditorRef] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
 
     def model(self, role: str) -> Any:
         """The entry for a role, or None where the pack has none."""
-        return getattr(self, role)
+        if not role.startswith(EDITOR_PREFIX):
+            return getattr(self, role)
+        name = role.removeprefix(EDITOR_PREFIX).removesuffix(LORA_SUFFIX)
+        if name not in self.editors:
+            problem = unknown("editor", name, self.editors)
+            raise Refused(f"{problem} The pack {self.name} needs an entry for it under `editors`.")
+        return self.editors[name].lora if role.endswith(LORA_SUFFIX) else self.editors[name]
 
 
 def load_pack(name: str) -> Pack:
@@ -120,10 +144,17 @@ def _entries(name: str) -> dict[str, Any]:
     if base not in built_in:
         raise Refused(unknown("base pack", base, built_in))
     inherited = _entries(base)
-    settings = resolve(inherited.get("settings", {}), entries.get("settings") or {}).model_dump(
+    settings = resolve(inherited.get("settings", {}), _mapping(entries, "settings")).model_dump(
         mode="json", exclude_unset=True
     )
-    return inherited | entries | {"settings": settings}
+    editors = inherited.get("editors", {}) | _mapping(entries, "editors")
+    return inherited | entries | {"settings": settings, "editors": editors}
+
+
+def _mapping(entries: dict[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(value := entries.get(key) or {}, dict):
+        raise Refused(f"Bad pack entry {key}={value!r}: it must map names to values.")
+    return value
 
 
 def _make_folders_absolute(entries: dict[str, Any], origin: Path) -> None:

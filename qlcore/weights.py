@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from qlcore.errors import Refused
-from qlcore.pack import BUILT_IN, ModelRef, Pack
+from qlcore.pack import BUILT_IN, EDITOR_PREFIX, LORA_SUFFIX, EditorRef, ModelRef, Pack
 
 COMPANIONS = {"detector": "open_detector", "judge": "open_judge", "reward": "reward_tokenizer"}
 """Roles that work as part of another, and are checked and fingerprinted with it."""
@@ -25,17 +26,16 @@ HASH_CACHE_BYTES = 2**25
 def locate(pack: Pack, role: str) -> Path:
     """The local file or folder of the model for `role`, such as "backbone". Fetches what it needs of a hub model."""
     ref = pack.model(role)
-    if ref.folder is not None:
-        return BUILT_IN / ref.folder / ref.path
-    from huggingface_hub import snapshot_download
-
-    return Path(snapshot_download(ref.hub, revision=ref.revision, allow_patterns=_wanted(ref, role))) / ref.path
+    return _root(ref, role) / ref.path
 
 
 def fingerprint(pack: Pack, role: str) -> str:
-    """A hash of the role's weights and options that does not depend on where they lie. It uses no network."""
+    """A hash of the role's weights and options that does not depend on where they lie.
+
+    A pinned hub model is known by its commit, without the network. Any other is known by its files' content.
+    """
     parts = [
-        [ref.model_dump(mode="json", exclude={"folder", "path"}, exclude_defaults=True), _content(ref, part)]
+        [ref.model_dump(mode="json", exclude={"folder", "path", "lora"}, exclude_defaults=True), _content(ref, part)]
         for part, ref in _models(pack, [role]).items()
     ]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
@@ -54,8 +54,18 @@ def check_available(pack: Pack, roles: Iterable[str]) -> None:
 
 
 def _models(pack: Pack, roles: Iterable[str]) -> dict[str, ModelRef]:
-    parts = [part for role in sorted(roles) for part in (role, COMPANIONS.get(role)) if part]
+    parts = [part for role in sorted(roles) for part in (role, _companion(role)) if part]
     return {part: ref for part in parts if (ref := pack.model(part))}
+
+
+def _companion(role: str) -> str | None:
+    return role + LORA_SUFFIX if role.startswith(EDITOR_PREFIX) else COMPANIONS.get(role)
+
+
+def _root(ref: ModelRef, role: str) -> Path:
+    if ref.folder is not None:
+        return BUILT_IN / ref.folder
+    return _cached(ref, role) or Path(_snapshot(ref, role))
 
 
 def _required(ref: ModelRef, role: str) -> list[str]:
@@ -67,6 +77,8 @@ def _required(ref: ModelRef, role: str) -> list[str]:
         networks = ("unet", "vae", "text_encoder", "text_encoder_2")
         names = [f"{network}/{name}" for network in networks for name in ("config.json", weights)]
         names += ["scheduler/scheduler_config.json", "tokenizer/*.json", "tokenizer_2/*.json"]
+    elif isinstance(ref, EditorRef):
+        names = ["model_index.json", f"vae/{weights}", f"text_encoder/{weights}", f"*/{weights}"]
     elif role == "reward_tokenizer":
         names = ["vocab.txt"]
     else:
@@ -95,28 +107,39 @@ def _lacking(files: list[str], ref: ModelRef, role: str) -> str | None:
 
 def _problem(ref: ModelRef, role: str) -> str | None:
     if ref.folder is not None:
-        root = BUILT_IN / ref.folder
+        root = _root(ref, role)
         return _lacking(_files_in(root, ref, role), ref, role) if root.is_dir() else "no such folder"
-    from huggingface_hub import snapshot_download
+    if _cached(ref, role):
+        return None
     from huggingface_hub.utils import disable_progress_bars
 
-    repository, wanted = str(ref.hub), _wanted(ref, role)
-    with suppress(FileNotFoundError):
-        cached = snapshot_download(repository, revision=ref.revision, allow_patterns=wanted, local_files_only=True)
-        if not _lacking(_files_in(Path(cached), ref, role), ref, role):
-            return None
     try:
         with disable_progress_bars():
-            offered = snapshot_download(repository, revision=ref.revision, allow_patterns=wanted, dry_run=True)
+            offered = _snapshot(ref, role, dry_run=True)
     except OSError as error:
         return f"not in the cache, and the hub does not give it ({str(error.__cause__ or error).splitlines()[0]})"
     return _lacking([file.filename for file in offered], ref, role)
 
 
+def _snapshot(ref: ModelRef, role: str, **options: Any) -> Any:
+    from huggingface_hub import snapshot_download
+
+    return snapshot_download(str(ref.hub), revision=ref.revision, allow_patterns=_wanted(ref, role), **options)
+
+
+def _cached(ref: ModelRef, role: str) -> Path | None:
+    """The hub cache's copy of the repository, if it has the role's files. Another role may have fetched a part."""
+    try:
+        root = Path(_snapshot(ref, role, local_files_only=True))
+    except FileNotFoundError:
+        return None
+    return None if _lacking(_files_in(root, ref, role), ref, role) else root
+
+
 def _content(ref: ModelRef, role: str) -> str | dict[str, str]:
-    if ref.folder is None:
+    if ref.pinned:
         return ref.path
-    root = BUILT_IN / ref.folder
+    root = _root(ref, role)
     return {os.path.relpath(name, ref.path or "."): _file_hash(root / name) for name in _files_in(root, ref, role)}
 
 

@@ -42,4 +42,10 @@ def load(path: Path, ref: DetectorRef, device: torch.device) -> Detr:
         raise Refused(
             f"{ref} holds a {config.model_type} model, which is no detector with fixed classes. Check its kind."
         )
-    return Detr(Transformer(MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)], path, device))
+    model_class = MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)]
+    # The published DETR files keep batch counters that its frozen norms have no use for. All else loads strictly.
+    model_class._keys_to_ignore_on_load_unexpected = {
+        *(model_class._keys_to_ignore_on_load_unexpected or ()),
+        r"num_batches_tracked$",
+    }
+    return Detr(Transformer(model_class, path, device))

@@ -59,7 +59,11 @@ def choose_layout(subject: Subject, found: Sequence[Instance], confidence: float
     groups = subject.caption.groups if subject.caption else ()
     objects: list[Instance] = []
     for label, count in groups:
+        if count and subject.caption_guessed:
+            # The number may be a serial number, so it cannot rule out objects that the detector is very sure of.
+            count = max(count, sum(one.label == label and one.score >= (1 + confidence) / 2 for one in sure))
         objects += [one for one in given if one.label == label] if given else _pick(found, label, count, confidence)
+    seen = [one for one in seen if one.label in dict(groups)] or seen
     says = " and ".join(counted(label, count) for label, count in groups)
     conflict = f"The {'file name' if subject.caption_guessed else 'caption'} says {says}, but {witness} {_words(seen)}."
 

@@ -59,8 +59,9 @@ class Yolo:
         for index, row in enumerate(rows.numpy()):
             box: Box = tuple(((row[:4] - corner) / extent).clip(0, 1).tolist())
             if area(box) > 0:
-                region = (box * extent + corner) / self.size
-                mask = None if logits_NHW is None else _mask(logits_NHW[index], region, to_pixels(box, picture.size))
+                box_px = to_pixels(box, picture.size)
+                region = (box_px / np.tile(picture.size, 2) * extent + corner) / self.size
+                mask = None if logits_NHW is None else _mask(logits_NHW[index], region, box_px)
                 instances.append(Instance(self.names[int(row[5])], box, float(row[4]), mask))
         return instances
 

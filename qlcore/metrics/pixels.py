@@ -15,7 +15,7 @@ MAX_PSNR = 100.0
 EDIT_MARGIN = 0.15
 """An edit may touch this share of an object's size around its box."""
 VISIBLE_LEVELS = 18
-"""Of 255. Ordinary JPEG moves the mean colour of a cell by less, and even a white egg leaving the snow by more."""
+"""Of 255. Ordinary JPEG moves the mean colour of a cell by less, and an object that comes or goes by more."""
 
 
 def kept_psnr(source: Image.Image, result: Image.Image, target: Target) -> float | None:

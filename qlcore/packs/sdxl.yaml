@@ -39,3 +39,31 @@ reward:
 reward_tokenizer:
   hub: google-bert/bert-base-uncased
   revision: 86b5e0934494bd15c9632b12f734a8a67f723594
+
+# Baselines, fetched only when a run names one, as in `--methods editor:magicbrush`.
+editors:
+  instruct-pix2pix:
+    hub: timbrooks/instruct-pix2pix
+    revision: 31519b5cb02a7fd89b906d88731cd4d6a7bbf88d
+    scheduler: EulerAncestralDiscreteScheduler
+    arguments: {num_inference_steps: 50, guidance_scale: 7.5, image_guidance_scale: 1.5}
+  magicbrush:
+    hub: vinesmsuic/magicbrush-jul7
+    revision: 105e768cb4167881474aee9b94e7db9c0b4a371d  # the conversion to safetensors
+    scheduler: EulerAncestralDiscreteScheduler
+    arguments: {num_inference_steps: 20, guidance_scale: 7, image_guidance_scale: 1.5}
+  ic-edit:
+    hub: black-forest-labs/FLUX.1-Fill-dev
+    revision: 358293da0354175698b67ec8299acf928313a78a
+    lora: {hub: RiverZ/normal-lora, path: pytorch_lora_weights.safetensors}
+    diptych: true
+    # The words that the LoRA was trained with.
+    prompt: >-
+      A diptych with two side-by-side images of the same scene.
+      On the right, the scene is exactly the same as on the left but {instruction}
+    arguments: {num_inference_steps: 28, guidance_scale: 50}
+  qwen-image-edit:
+    hub: Qwen/Qwen-Image-Edit
+    revision: ac7f9318f633fc4b5778c59367c8128225f1e3de
+    size: 1024
+    arguments: {num_inference_steps: 50, true_cfg_scale: 4, negative_prompt: " "}
