@@ -35,7 +35,7 @@ from tasks.shard import Shard
 from tasks.stage import stage
 from tasks.workbench import Workbench
 
-COMPACT_FILES = 200
+COMPACT_FILES = 50
 """A table with this many small files is compacted after a run, so that planning does not slow down with history."""
 ARTIFACT_COLUMNS = ("method", "kind", "n", "failed", "success", "oa", "ap", "clip_score", "image_reward")
 
@@ -50,6 +50,7 @@ def edit_batch(
     models: str = DEFAULT_PACK,
     methods: list[str] | str | None = None,
     seeds: list[int] | int | str = 0,
+    kinds: list[str] | str | None = None,
     settings: dict[str, Any] | None = None,
     limit: int | None = None,
     made_by: str | None = None,
@@ -68,6 +69,7 @@ def edit_batch(
         models: The model pack: sdxl, mini, or a pack file.
         methods: The editing methods, as in anchored,paper. By default anchored.
         seeds: Each edit is made once for each seed.
+        kinds: Take only edits of these kinds, as in class,scene.
         settings: Changes to the pack's settings, as in {"finetune.steps": 300}.
         limit: Take only the first pictures.
         made_by: Score the instruction set's `result` pictures under this name, and edit nothing.
@@ -84,6 +86,7 @@ def edit_batch(
         models=models,
         methods=methods,
         seeds=seeds,
+        kinds=kinds,
         settings=settings,
         limit=limit,
         made_by=made_by,

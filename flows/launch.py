@@ -4,6 +4,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from pathlib import Path
+
+from typer import Exit
 
 from flows.server import prefect_server
 from flows.summary import RunFailed, Summary
@@ -43,3 +46,10 @@ def run_and_report(job: Job, store: str, command: str, workers: int = 0) -> Summ
     print_summary(summary, time.monotonic() - began)
     print_query(store)
     return summary
+
+
+def finish_study(report: Path, summaries: list[Summary]) -> None:
+    print(f"{report.read_text('utf-8')}\nWritten to {report}.")
+    if failed := sum(summary.failed for summary in summaries):
+        print(f"{failed:,} edits failed. The `failures` view says why.")
+        raise Exit(1)

@@ -37,6 +37,15 @@ WorkersOption = Annotated[
 ]
 SeedsOption = Annotated[str, Option("--seeds", metavar="N,...", help="Each edit is made once for each seed.")]
 LimitOption = Annotated[int | None, Option("--limit", metavar="N", min=1, help="Take only the first N pictures.")]
+OutOption = Annotated[Path, Option("--out", metavar="FOLDER", help="Where to leave the files.")]
+
+
+def made_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refused(f"Cannot make the folder {folder} ({error.strerror}). Name another with --out.") from None
+    return folder
 
 
 def chosen_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:

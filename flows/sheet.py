@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from qlcore.images import decode
 from storage.sql import query
-from storage.store import Store
+from storage.store import Row, Store
 
 GAP = 8
 LINE = 18
@@ -39,20 +39,23 @@ def contact_sheet(rows: Sequence[Sequence[Cell]], side: int = 256) -> Image.Imag
     return sheet
 
 
-def run_sheet(store: Store, run_id: str, most: int = 20) -> Image.Image:
-    """A row for each of a run's first pictures: the source, then its edits with the judge's verdicts."""
-    sql = """
-        SELECT any_value(caption) AS caption, any_value(source) AS source,
-            list({instruction: instruction, output: output, success: success,
-                found: found_count, wanted: target_count} ORDER BY row_id) AS edits
-        FROM results WHERE run_id = $1 AND status = 'ok' GROUP BY image ORDER BY min(row_id) LIMIT $2
-    """
-    rows = []
-    for image in query(store, sql, [run_id, most]).to_pylist():
-        cells = [Cell(decode(store.get(image["source"]), image["source"]), image["caption"], "source")]
-        for edit in image["edits"]:
-            verdict, colour = ("success", GOOD) if edit["success"] else ("miss", BAD)
-            note = f"{verdict}: {edit['found']} of {edit['wanted']} found"
-            cells.append(Cell(decode(store.get(edit["output"]), edit["output"]), edit["instruction"], note, colour))
-        rows.append(cells)
-    return contact_sheet(rows)
+def stored_picture(store: Store, path: str) -> Image.Image:
+    return decode(store.get(path), path)
+
+
+def edit_cell(store: Store, result: Row, caption: str) -> Cell:
+    """A row of `results` with the judge's verdict."""
+    verdict, colour = ("success", GOOD) if result["success"] else ("miss", BAD)
+    note = f"{verdict}: {result['found_count']} of {result['target_count']} found"
+    return Cell(stored_picture(store, result["output"]), caption, note, colour)
+
+
+def run_sheet(store: Store, run_id: str) -> Image.Image:
+    """A row for each picture of a small run: the source, then its edits."""
+    rows: dict[str, list[Cell]] = {}
+    sql = "FROM results WHERE run_id = $1 AND status = 'ok' ORDER BY row_id"
+    for result in query(store, sql, [run_id]).to_pylist():
+        if result["image"] not in rows:
+            rows[result["image"]] = [Cell(stored_picture(store, result["source"]), result["caption"], "source")]
+        rows[result["image"]].append(edit_cell(store, result, result["instruction"]))
+    return contact_sheet(list(rows.values()))

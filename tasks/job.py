@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from qlcore.adapter.site import check_site
-from qlcore.errors import Refused
+from qlcore.edits import Kind
+from qlcore.errors import Refused, unknown
 from qlcore.inputs import Entry, Request, read_instructions, read_manifest
 from qlcore.methods import DEFAULT_METHOD, METHODS, Method, find_method
 from qlcore.pack import Pack, load_pack
@@ -29,6 +30,7 @@ class Job:
     models: str
     methods: list[str] | str | None = None
     seeds: list[int] | int | str = 0
+    kinds: list[str] | str | None = None
     settings: Mapping[str, Any] | None = None
     limit: int | None = None
     made_by: str | None = None
@@ -55,19 +57,25 @@ def check(job: Job) -> Order:
     if job.made_by is None:
         methods |= {
             name: find_method(name)
-            for name in _listed(DEFAULT_METHOD if job.methods is None else job.methods, "methods")
+            for name in listed(DEFAULT_METHOD if job.methods is None else job.methods, "methods")
         }
     elif job.made_by in METHODS or not job.made_by.strip():
         raise Refused(f"Pictures made elsewhere cannot go by the name {job.made_by!r}. Use their maker's own.")
     else:
         methods[job.made_by] = None
     seeds = _seeds(job.seeds)
+    kinds = list(get_args(Kind)) if job.kinds is None else listed(job.kinds, "kinds")
+    for kind in set(kinds) - set(get_args(Kind)):
+        raise Refused(unknown("kind", kind, get_args(Kind)))
     if job.limit is not None and job.limit < 1:
         raise Refused(f"The limit is {job.limit}. Give at least 1.")
 
     entries = read_manifest(job.manifest)
     paired = zip(entries, read_instructions(job.instructions, entries), strict=True)
-    requests = [(entry, asked) for entry, asked in paired if asked][: job.limit]
+    wanted = ((entry, [request for request in asked if request.edit.kind in kinds]) for entry, asked in paired)
+    requests = [(entry, asked) for entry, asked in wanted if asked][: job.limit]
+    if not requests:
+        raise Refused(f"The instructions ask for no {' or '.join(kinds)} edit. Add one.")
     if (rows := sum(len(asked) for _, asked in requests) * len(methods) * len(seeds)) > MAX_ROWS:
         raise Refused(f"This is {rows:,} edits; the limit is {MAX_ROWS:,}. Split it into several runs.")
     _check_results(requests, wanted=job.made_by is not None)
@@ -88,7 +96,7 @@ def check_models(pack: Pack, settings: Settings, methods: Iterable[Method | None
     return roles
 
 
-def _listed(value: list[Any] | int | str, what: str) -> list[str]:
+def listed(value: list[Any] | int | str, what: str) -> list[str]:
     words = re.findall(r"[^,\s]+", ",".join(map(str, value)) if isinstance(value, list) else str(value))
     if not words:
         raise Refused(f"The list of {what} is empty. Give at least one.")
@@ -96,7 +104,7 @@ def _listed(value: list[Any] | int | str, what: str) -> list[str]:
 
 
 def _seeds(value: list[int] | int | str) -> list[int]:
-    words = _listed(value, "seeds")
+    words = listed(value, "seeds")
     for word in words:
         if not re.fullmatch("[0-9]{1,10}", word) or int(word) > MAX_SEED:
             raise Refused(f"Bad seed {word!r}. Give whole numbers from 0 to {MAX_SEED}, as in 0,1,2.")

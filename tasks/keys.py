@@ -39,6 +39,11 @@ def roles_of(methods: Iterable[Method | None]) -> set[str]:
     return {role for method in methods for needs in _all_needs(method) for role in needs.roles}
 
 
+def settings_of(method: Method | None, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the dotted settings that a method's scored results depend on."""
+    return _within([name for needs in _all_needs(method) for name in needs.settings], values)
+
+
 class Keys:
     """The keys of one pack and one set of settings."""
 
@@ -51,7 +56,7 @@ class Keys:
         self.variants: dict[str, dict[str, str]] = {}
         """For each method, the `variant` and `label` that set its results apart in the leaderboard."""
         for name, method in methods.items():
-            values = {key: value for needs in _all_needs(method) for key, value in self._settings(needs).items()}
+            values = settings_of(method, self._values)
             changed = [f"{key}={str(value).lower()}" for key, value in sorted(values.items()) if value != usual[key]]
             variant = _key(name, [self._digest(needs) for needs in _all_needs(method)])
             self.variants[name] = {"variant": variant, "label": ", ".join(changed) or "default"}
@@ -70,12 +75,14 @@ class Keys:
     def score(self, edit_key: str) -> str:
         return _key(self._score, edit_key)
 
-    def _settings(self, needs: Needs) -> dict[str, Any]:
-        sections = tuple(f"{name}." for name in needs.settings)
-        return {name: value for name, value in self._values.items() if f"{name}.".startswith(sections)}
-
     def _digest(self, needs: Needs) -> str:
-        return _key(needs.version, self._settings(needs), {role: self._fingerprints.get(role) for role in needs.roles})
+        models = {role: self._fingerprints[role] for role in needs.roles}
+        return _key(needs.version, _within(needs.settings, self._values), models)
+
+
+def _within(sections: Iterable[str], values: Mapping[str, Any]) -> dict[str, Any]:
+    prefixes = tuple(f"{name}." for name in sections)
+    return {name: value for name, value in values.items() if f"{name}.".startswith(prefixes)}
 
 
 def _edit_needs(method: Method | None) -> Needs:

@@ -2,9 +2,8 @@
 
 import csv
 from pathlib import Path
-from typing import Annotated
 
-from typer import Exit, Option
+from typer import Exit
 
 from flows import options
 
@@ -15,7 +14,7 @@ SCENES = (
 
 
 def command(
-    out: Annotated[Path, Option("--out", metavar="FOLDER", help="Where to leave everything.")] = Path("ql-demo"),
+    out: options.OutOption = Path("ql-demo"),
     assignments: options.SetOption = None,
 ) -> None:
     """Turn six dogs into six cats, and more, with the small built-in models. Needs no GPU and no download."""
@@ -24,7 +23,7 @@ def command(
     from storage.store import Store
     from tasks.job import Job
 
-    _write_inputs(out / "pictures")
+    _write_inputs(options.made_folder(out / "pictures"))
     store = str(out / "store")
     print(f"ql run {out / 'pictures'} --models mini --store {store}", flush=True)
     job = Job(manifest=str(out / "pictures"), models="mini", settings=options.chosen_settings(None, assignments))
@@ -38,16 +37,11 @@ def command(
 
 def _write_inputs(folder: Path) -> None:
     from qlcore.datasets.scenes import draw_scene
-    from qlcore.errors import Refused
 
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "manifest.csv").open("w", newline="") as file:
-            manifest = csv.writer(file)
-            manifest.writerow(("image", "caption", "instruction"))
-            for seed, count, label, place, instructions in SCENES:
-                scene = draw_scene(seed, count=count, label=label, place=place)
-                scene.picture.save(folder / f"{label}s.png")
-                manifest.writerows((f"{label}s.png", scene.caption, instruction) for instruction in instructions)
-    except OSError as error:
-        raise Refused(f"Cannot write in {folder} ({error.strerror}). Name another folder with --out.") from None
+    with (folder / "manifest.csv").open("w", newline="") as file:
+        manifest = csv.writer(file)
+        manifest.writerow(("image", "caption", "instruction"))
+        for seed, count, label, place, instructions in SCENES:
+            scene = draw_scene(seed, count=count, label=label, place=place)
+            scene.picture.save(folder / f"{label}s.png")
+            manifest.writerows((f"{label}s.png", scene.caption, instruction) for instruction in instructions)

@@ -1,0 +1,56 @@
+"""`ql bench`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from flows import options
+from qlcore.errors import Refused, unknown
+
+
+def command(
+    manifest: options.ManifestArgument,
+    instructions: options.InstructionsOption = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    models: options.PackOption = options.DEFAULT_PACK,
+    parts: Annotated[
+        str | None,
+        Option("--parts", metavar="NAME,...", help="Of table, modules, site, lambda and maps. Default: all."),
+    ] = None,
+    methods: Annotated[
+        str | None, Option("--methods", metavar="NAME,...", help="Of Table 1. Default: all that the pack can run.")
+    ] = None,
+    seeds: options.SeedsOption = "0",
+    assignments: options.SetOption = None,
+    config: options.ConfigOption = None,
+    limit: options.LimitOption = None,
+    workers: options.WorkersOption = 0,
+    out: options.OutOption = Path("ql-bench"),
+) -> None:
+    """Make the paper's Table 1 and ablations on a data set, such as one from `ql dataset`."""
+    from flows.launch import finish_study, session
+    from flows.studies.ablations import studies
+    from flows.studies.bench import bench
+    from qlcore.pack import load_pack
+    from tasks.job import Job, listed
+
+    settings = options.chosen_settings(config, assignments)
+    every = studies(
+        Job(
+            manifest=manifest,
+            instructions=instructions,
+            models=models,
+            methods=methods,
+            seeds=seeds,
+            settings=settings,
+            limit=limit,
+        )
+    )
+    names = list(every) if parts is None else listed(parts, "parts")
+    for name in set(names) - every.keys():
+        raise Refused(unknown("part", name, every))
+    chosen = {name: every[name] for name in names}
+    with session(store, *(job for study in chosen.values() for job in study.jobs.values())):
+        summaries = bench(chosen, load_pack(models).name, store, workers, options.made_folder(out))
+    finish_study(out / "bench.md", summaries)

@@ -1,0 +1,50 @@
+"""Leaderboard rows as Markdown tables."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+from qlcore.edits import Kind
+from storage.store import Row
+
+METRICS = {
+    "oa": ("OA", 1),
+    "ap": ("AP", 1),
+    "image_reward": ("ImageReward", 2),
+    "clip_score": ("CLIP", 1),
+    "success": ("Success", 1),
+}
+"""Each one's heading and decimals."""
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first column is of names, and the others of numbers."""
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *([_text(row[0]), *row[1:]] for row in rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def with_interval(row: Row, metric: str) -> str:
+    decimals = METRICS[metric][1]
+    value, low, high = (row[metric + end] for end in ("", "_low", "_high"))
+    if value is None:
+        return ""
+    return f"{value:.{decimals}f}" + ("" if low is None else f" ({low:.{decimals}f} to {high:.{decimals}f})")
+
+
+def tables_by_kind(heading: str, named: Mapping[str, Sequence[Row]]) -> str:
+    """A table for each kind of edit, with a line for each name and a column for each metric that was measured."""
+    parts = []
+    for kind in get_args(Kind):
+        if rows := {name: row for name, group in named.items() for row in group if row["kind"] == kind}:
+            metrics = [metric for metric in METRICS if any(row[metric] is not None for row in rows.values())]
+            lines = [
+                [name, *(with_interval(row, metric) for metric in metrics), str(row["n"]), str(row["failed"])]
+                for name, row in rows.items()
+            ]
+            header = [heading, *(METRICS[metric][0] for metric in metrics), "n", "Failed"]
+            parts.append(f"### {kind.capitalize()} edits\n\n{markdown(header, lines)}")
+    return "\n".join(parts)
+
+
+def _text(name: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~]", r"\\\g<0>", " ".join(name.split()))
