@@ -1,0 +1,1 @@
+"""Trains the mini pack from nothing: `python -m recipe --help`. Nothing in the product imports this."""

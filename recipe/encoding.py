@@ -1,0 +1,58 @@
+"""The UNet's training data: scenes as the trained autoencoder and CLIP encoders see them."""
+
+from typing import Any, NamedTuple
+
+import torch
+from diffusers import AutoencoderKL
+from torch import Tensor
+from transformers import CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer, CLIPVisionModelWithProjection
+
+from recipe.corpus import Mix, draw_corpus
+from recipe.hints import layout_maps
+from recipe.training import Job
+
+
+class Encoded(NamedTuple):
+    latents_BCHW: Tensor
+    text_BND: Tensor
+    pooled_BD: Tensor
+    image_BD: Tensor
+    layout_BCHW: Tensor
+
+
+def load_encoders(job: Job) -> dict[str, Any]:
+    """The parts trained so far, under the names that SDXL's pipeline gives them."""
+    sdxl = job.folder / "sdxl"
+    if not ((sdxl / "vae").is_dir() and (sdxl / "tokenizer_2").is_dir()):
+        raise SystemExit(f"The UNet needs the parts vae and clip in {job.folder}. Train them first.")
+    return {
+        "vae": AutoencoderKL.from_pretrained(sdxl / "vae"),
+        "text_encoder": CLIPTextModel.from_pretrained(sdxl / "text_encoder"),
+        "text_encoder_2": CLIPTextModelWithProjection.from_pretrained(sdxl / "text_encoder_2"),
+        "tokenizer": CLIPTokenizer.from_pretrained(sdxl / "tokenizer"),
+        "tokenizer_2": CLIPTokenizer.from_pretrained(sdxl / "tokenizer_2"),
+    }
+
+
+@torch.no_grad()
+def encode_corpus(job: Job, parts: dict[str, Any]) -> Encoded:
+    vision = CLIPVisionModelWithProjection.from_pretrained(job.folder / "ip-adapter/image_encoder")
+    vae, first, second, vision = (
+        model.to(job.device).float() for model in (parts["vae"], parts["text_encoder"], parts["text_encoder_2"], vision)
+    )
+    corpus = draw_corpus(job, Mix())
+    ids_BN = parts["tokenizer"](corpus.prompts, padding="max_length", return_tensors="pt").input_ids.to(job.device)
+    chunks = []
+    for rows_B in torch.arange(job.scenes, device=job.device).split(500):
+        pixels_BCHW = corpus.pixels(rows_B)
+        read = [encoder(ids_BN[rows_B], output_hidden_states=True) for encoder in (first, second)]
+        chunks.append(
+            Encoded(
+                vae.encode(pixels_BCHW).latent_dist.mean * vae.config.scaling_factor,
+                torch.cat([output.hidden_states[-2] for output in read], -1),
+                read[1].text_embeds,
+                vision(pixels_BCHW).image_embeds,
+                layout_maps(corpus.boxes_BN4[rows_B], corpus.classes_BN[rows_B] >= 0),
+            )
+        )
+    return Encoded(*map(torch.cat, zip(*chunks, strict=True)))
