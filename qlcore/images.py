@@ -23,7 +23,8 @@ def decode(data: bytes, name: str) -> Image.Image:
     """The first frame of a picture file, with anything transparent on white. Raises ItemError."""
     with _opened(data, name) as stored:
         ImageOps.exif_transpose(stored, in_place=True)
-        picture = _on_white(_in_srgb(stored), stored)
+        # A copy is a plain picture, whereas the opened file would keep its bytes, tags and other frames.
+        picture = _on_white(_in_srgb(stored), stored).copy()
     picture.info = {}
     return picture
 
@@ -72,10 +73,10 @@ def _in_srgb(stored: Image.Image) -> Image.Image:
     """The colours as a viewer shows them, without alpha."""
     if stored.mode.startswith("I") or stored.mode == "F":
         colours = _eight_bit(stored)
-    elif stored.mode in ("L", "RGB", "CMYK"):
-        colours = stored
+    elif stored.mode in ("P", "PA"):
+        colours = stored.convert("RGBA").convert("RGB")
     else:
-        colours = stored.convert("L") if stored.mode == "LA" else stored.convert("RGBA").convert("RGB")
+        colours = _as(stored, {"L": "L", "LA": "L", "CMYK": "CMYK"}.get(stored.mode, "RGB"))
     if profile := stored.info.get("icc_profile"):
         try:
             managed = ImageCms.profileToProfile(
@@ -85,7 +86,12 @@ def _in_srgb(stored: Image.Image) -> Image.Image:
             # Editors leave stale profiles behind, such as an RGB one on a grey picture. Viewers ignore those.
             managed = None
         colours = managed or colours
-    return colours.convert("RGB")
+    return _as(colours, "RGB")
+
+
+def _as(picture: Image.Image, mode: str) -> Image.Image:
+    """Pillow's `convert` copies even when there is nothing to convert, and a picture may take half a gigabyte."""
+    return picture if picture.mode == mode else picture.convert(mode)
 
 
 def _eight_bit(grey: Image.Image) -> Image.Image:
@@ -98,6 +104,6 @@ def _eight_bit(grey: Image.Image) -> Image.Image:
 
 
 def _on_white(colours: Image.Image, stored: Image.Image) -> Image.Image:
-    if not stored.has_transparency_data:
-        return colours
-    return Image.composite(colours, Image.new("RGB", colours.size, "white"), stored.convert("RGBA").getchannel("A"))
+    if stored.has_transparency_data:
+        colours.paste("white", mask=ImageOps.invert(_as(stored, "RGBA").getchannel("A")))
+    return colours

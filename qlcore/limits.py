@@ -5,8 +5,8 @@ MAX_PIXELS = 120_000_000
 MAX_IMAGE_BYTES = 200 * 2**20
 MAX_TABLE_BYTES = 100 * 2**20
 """Of a manifest or an instruction set, as stored and as unpacked."""
-MAX_YAML_BYTES = 8 * 2**20
-"""YAML takes some fifty times its size to parse."""
+MAX_YAML_BYTES = 4 * 2**20
+"""YAML is slow to parse, and its rows cannot be counted before that."""
 MAX_LABEL_BYTES = 512 * 2**20
 """Of a label file: COCO's own largest is 448 MiB."""
 MAX_ROWS = 200_000

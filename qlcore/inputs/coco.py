@@ -70,15 +70,11 @@ class _File:
 
 def read_coco(url: str) -> Coco:
     with about(url):
-        return coco_of(read_json(url))
+        # Outlines are nearly all of a COCO file, so each is dropped as soon as it is read.
+        return _coco_of(json_of(text_of(read_source(url, MAX_LABEL_BYTES)), object_hook=_without_outline))
 
 
-def read_json(url: str) -> Any:
-    """Outlines are nearly all of a COCO file, so each is dropped as soon as it is read."""
-    return json_of(text_of(read_source(url, MAX_LABEL_BYTES)), object_hook=_without_outline)
-
-
-def coco_of(document: Any) -> Coco:
+def _coco_of(document: Any) -> Coco:
     try:
         file = TypeAdapter(_File).validate_python(document)
     except ValidationError as error:

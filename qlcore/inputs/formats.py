@@ -152,7 +152,7 @@ def _json_lines(data: bytes, _: Fit) -> Iterator[Line]:
             raise Refused(f"line {number}: {error} Write one JSON object a line.") from None
 
 
-def entries_of(document: Any) -> Iterator[Line]:
+def _entries(document: Any) -> Iterator[Line]:
     """A list, bare or under one key such as `instructions:`."""
     if isinstance(document, dict) and len(document) == 1:
         (document,) = document.values()
@@ -183,7 +183,7 @@ READERS: dict[str, Reader] = {
     ".parquet": _parquet,
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,
-    ".json": lambda data, _: entries_of(json_of(text_of(data))),
-    ".yaml": lambda data, _: entries_of(yaml_of(data)),
-    ".yml": lambda data, _: entries_of(yaml_of(data)),
+    ".json": lambda data, _: _entries(json_of(text_of(data))),
+    ".yaml": lambda data, _: _entries(yaml_of(data)),
+    ".yml": lambda data, _: _entries(yaml_of(data)),
 }

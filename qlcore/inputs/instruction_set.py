@@ -8,7 +8,7 @@ from qlcore.inputs import columns
 from qlcore.inputs.edit_rows import Request, request_in
 from qlcore.inputs.manifest import Entry, find_table
 from qlcore.inputs.tables import Row, about, read_table
-from qlcore.inputs.urls import absolute, beside, file_name, shown
+from qlcore.inputs.urls import absolute, beside, comparable, file_name, shown
 from qlcore.limits import MAX_REQUESTS
 
 
@@ -58,19 +58,19 @@ class _Finder:
 
     def __init__(self, url: str, entries: Sequence[Entry]) -> None:
         self._bases = (entries[0].manifest, url)
-        self._by_url = {entry.url: index for index, entry in enumerate(entries)}
+        self._by_url = {comparable(entry.url): index for index, entry in enumerate(entries)}
         self._by_image = {entry.image: index for index, entry in enumerate(entries)}
         self._by_name = defaultdict(list)
         for index, entry in enumerate(entries):
-            self._by_name[file_name(entry.url)].append(index)
+            self._by_name[comparable(file_name(entry.url))].append(index)
 
     def index(self, image: str) -> int:
         if shown(image) in self._by_image:
             return self._by_image[shown(image)]
         for base in self._bases:
-            if (url := beside(base, image)) in self._by_url:
+            if (url := comparable(beside(base, image))) in self._by_url:
                 return self._by_url[url]
-        named = self._by_name.get(image, [])
+        named = self._by_name.get(comparable(image), [])
         if len(named) > 1:
             raise Refused(f"{len(named)} pictures are named {image!r}. Write it as the manifest does.")
         if not named:

@@ -6,7 +6,7 @@ from functools import cache
 from qlcore.errors import Refused
 from qlcore.inputs.coco import CocoPicture, read_coco
 from qlcore.inputs.labels import Labels
-from qlcore.inputs.urls import beside, file_name, shown, suffix
+from qlcore.inputs.urls import beside, comparable, file_name, shown, suffix
 from qlcore.inputs.yolo import read_class_names, read_yolo
 
 SUFFIXES = (".json", ".txt")
@@ -25,11 +25,11 @@ class LabelFiles:
             if folder not in self._names:
                 self._names[folder] = read_class_names(url)
             return read_yolo(url, self._names[folder])
-        name = file_name(picture_url)
+        name = comparable(file_name(picture_url))
         listed = self._coco(url).get(name, [])
         if len(listed) > 1:
             listed = [
-                item for item in listed if picture_url.endswith("/" + item.file_name.replace("\\", "/"))
+                item for item in listed if comparable(picture_url).endswith("/" + comparable(item.file_name))
             ] or listed
         if len(listed) != 1:
             raise Refused(f"{shown(url)} lists {len(listed)} pictures named {name!r}. It must list exactly one.")
@@ -39,5 +39,5 @@ class LabelFiles:
 def _by_file_name(url: str) -> dict[str, list[CocoPicture]]:
     pictures = defaultdict(list)
     for picture in read_coco(url).pictures:
-        pictures[file_name(picture.file_name)].append(picture)
+        pictures[comparable(file_name(picture.file_name))].append(picture)
     return pictures

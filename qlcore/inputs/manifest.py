@@ -11,6 +11,7 @@ from qlcore.inputs.labels import Labels, written_labels
 from qlcore.inputs.tables import Row, about, read_table
 from qlcore.inputs.urls import absolute, beside, files_in, read_source, shown, stem, suffix
 from qlcore.language.captions import Caption, caption_in_name, parse_caption
+from qlcore.limits import MAX_LABEL_BYTES
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,9 +44,10 @@ def read_manifest(url: str) -> list[Entry]:
         return [_entry(shown(url).rpartition("/")[2], url, beside(url, ".") + "/")]
     if suffix(url) == ".json":
         with about(url):
-            document = coco.read_json(url)
-            if isinstance(document, dict) and "annotations" in document:
-                return _from_coco(url, coco.coco_of(document).pictures)
+            # A table has no column of this name, and a look at the bytes spares parsing a large file twice.
+            is_coco = b'"annotations"' in read_source(url, MAX_LABEL_BYTES)
+        if is_coco:
+            return _from_coco(url)
     return _from_table(url)
 
 
@@ -100,9 +102,11 @@ def _from_folder(folder: str, names: list[str]) -> list[Entry]:
     return entries
 
 
-def _from_coco(url: str, pictures: list[coco.CocoPicture]) -> list[Entry]:
-    check_rows(len(pictures))
-    folder = coco.picture_folder(url, pictures)
+def _from_coco(url: str) -> list[Entry]:
+    pictures = coco.read_coco(url).pictures
+    with about(url):
+        check_rows(len(pictures))
+        folder = coco.picture_folder(url, pictures)
     here = beside(url, ".") + "/"
     return [
         _entry(picture.file_name, beside(url, folder + picture.file_name), here, picture.labels) for picture in pictures

@@ -15,6 +15,8 @@ from qlcore.limits import MAX_TABLE_BYTES
 
 REMARKS = ("source", "licence", "license", "notes")
 """Columns for people, which any table may have. So may it have any whose name begins with an underscore."""
+_BLANKS = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,10 +120,8 @@ def _plain_name(name: str) -> str:
 
 
 def _clean(value: Any) -> Any:
-    """None for an empty cell, which data frames save as NaN."""
+    """None for an empty cell, however R, pandas or a database spelt it."""
     if isinstance(value, str):
-        return value.strip(_BLANKS) or None
+        text = value.strip(_BLANKS)
+        return None if text in _MISSING else text
     return None if value != value else value
-
-
-_BLANKS = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"

@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,11 @@ def beside(url: str, name: str) -> str:
 def file_name(url: str) -> str:
     path = unquote(urlsplit(url).path) if _is_web(url) else url.replace("\\", "/")
     return posixpath.basename(path)
+
+
+def comparable(name: str) -> str:
+    """One spelling of a name for matching: macOS stores accents apart from their letters, and Windows has its slash."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
 def suffix(url: str) -> str:

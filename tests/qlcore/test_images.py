@@ -61,6 +61,12 @@ def test_deep_grey_is_scaled_and_transparency_is_white():
     assert decode(saved(Image.new("RGBA", (2, 2)), "PNG"), "clear.png").getpixel((0, 0)) == (255, 255, 255)
 
 
+@pytest.mark.parametrize(("mode", "clear"), [("1", 0), ("L", 0), ("P", 0), ("I;16", 0), ("RGB", (0, 0, 0))])
+def test_a_transparent_colour_is_white_in_every_mode(mode, clear):
+    data = saved(Image.new(mode, (2, 2)), "PNG", transparency=clear)
+    assert decode(data, "keyed.png").getpixel((0, 0)) == (255, 255, 255)
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

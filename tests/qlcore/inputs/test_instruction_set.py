@@ -34,6 +34,11 @@ def test_a_row_may_name_its_picture(write, entries, image):
     assert texts(url, entries) == [["add two"], ["add two", "remove one"]]
 
 
+def test_accents_match_however_they_are_encoded(write):
+    entries = read_manifest(write("m.txt", "cafe\N{COMBINING ACUTE ACCENT}.jpg"))
+    assert texts(write("i.csv", "image,instruction\ncafé.jpg,add two"), entries) == [["add two"]]
+
+
 def test_a_manifest_may_hold_its_own(write):
     url = write("m.csv", "image,caption,instruction\na.jpg,,add two\nb.jpg,,\na.jpg,a dog,remove one\n")
     entries = read_manifest(url)

@@ -48,6 +48,7 @@ SAME = {
     "title.csv": "Our pets, 2026,\nimage\n\n" + CLEAN,
     "loose.csv": ' Caption , IMAGE ,,\n\n"two cats, one dog", a b.png ,,\n,,,\n,é.png',
     "pandas.csv": ',image,caption\n0,a b.png,"two cats, one dog"\n1,é.png,\n',
+    "r.csv": '"","image","caption"\n"1","a b.png","two cats, one dog"\n"2","é.png",NA\n',
     "joined.csv": CLEAN.replace("é.png", "\ufeffimage,caption\né.png"),
     "remarks.csv": 'image,caption,source,licence,_id\na b.png,"two cats, one dog",us,CC0,1\né.png,,,,2\n',
     "tabs.tsv": "image\tcaption\na b.png\ttwo cats, one dog\né.png\t\n",
