@@ -89,26 +89,7 @@ class Files:
     def put(self, path: str, data: bytes) -> None:
         """Write or replace a file. A reader sees all of it or none."""
         target = self.locate(path)
-        self.patiently(f"write {path}", lambda: self._write(target, data, exclusive=False))
-
-    def create(self, path: str, data: bytes) -> bool:
-        """Write a file unless it exists. Of several callers, each with data of its own, exactly one gets True."""
-        target = self.locate(path)
-
-        def attempt() -> bool:
-            try:
-                self._write(target, data, exclusive=True)
-            except OSError as error:
-                # Some S3 servers report a lost race as an invalid argument.
-                if not isinstance(error, FileExistsError) and "PreconditionFailed" not in str(error.__cause__):
-                    raise
-                # The winner may be this very call, if the answer to an earlier try was lost.
-                with suppress(FileNotFoundError):
-                    return self.fs.cat_file(target) == data
-                return False
-            return True
-
-        return self.patiently(f"write {path}", attempt)
+        self.patiently(f"write {path}", lambda: self._write(target, data))
 
     def delete(self, path: str) -> None:
         """Remove a file, if it is there."""
@@ -181,9 +162,9 @@ class Files:
             raise FileNotFoundError(target)
         return entries
 
-    def _write(self, target: str, data: bytes, *, exclusive: bool) -> None:
+    def _write(self, target: str, data: bytes) -> None:
         if not self.is_local:
-            self.fs.pipe_file(target, data, mode="create" if exclusive else "overwrite")
+            self.fs.pipe_file(target, data)
             return
         final, marker = Path(target), Path(self.root, MARKER)
         # Making folders where a disk has been unmounted would start a second store.
@@ -196,6 +177,6 @@ class Files:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            (os.link if exclusive else os.replace)(partial, final)
+            partial.replace(final)
         finally:
             partial.unlink(missing_ok=True)

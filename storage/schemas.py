@@ -36,7 +36,7 @@ _TARGET_DETAIL = {
     "target_labels": _TEXTS,
     "source_boxes": _BOXES,
     "source_labels": _TEXTS,
-    # The source's uncounted objects that the result still shows.
+    # The source's uncounted objects that no new object covers. A method may still have painted over them.
     "other_boxes": _BOXES,
     "other_labels": _TEXTS,
     "prompt": _TEXT,

@@ -32,8 +32,6 @@ def command(
     samples = export(Store.open(store), out, form, where, unsuccessful=unsuccessful, val_share=val_share)
     splits = Counter(sample.split for sample in samples)
     labels = sum(len(sample.objects) for sample in samples)
-    print(
-        f"Wrote {splits['train']:,} training and {splits['val']:,} validation pictures, with {labels:,} labels, to {out}."
-    )
+    print(f"Wrote {out}: {splits['train']:,} training and {splits['val']:,} validation pictures, {labels:,} labels.")
     if 0 < val_share < 1 and len(splits) == 1:
         print("They are all edits of one source, which cannot be split. Export more sources to get a validation set.")

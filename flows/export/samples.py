@@ -18,7 +18,7 @@ from storage.store import Row, Store
 
 SPLITS = ("train", "val")
 PROVENANCE = ("image", "instruction", "kind", "method", "seed", "success", "edit_key")
-ALIKE_LEVELS = 24
+ALIKE_LEVELS = 12
 """Of 255: how far a patch of an object may be from the source's and still be the same."""
 
 
@@ -68,7 +68,8 @@ def load(store: Store, row: Row, split: str) -> tuple[Sample, bytes]:
     png = _fetch(store, row["output"])
     result = Image.open(io.BytesIO(png))
     objects = _instances(row, "target")
-    if others := _instances(row, "other"):
+    # A scene edit replaces all but the counted objects, and a white sheep that became snow would still look alike.
+    if row["kind"] != "scene" and (others := _instances(row, "other")):
         source = Image.open(io.BytesIO(_fetch(store, row["source"])))
         objects += [other for other in others if _survives(other.box, source, result)]
     return Sample(quote(row["edit_key"], safe=""), split, result.size, objects, row), png

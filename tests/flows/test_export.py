@@ -91,8 +91,9 @@ def test_the_newest_verdict_on_an_edit_counts(store, tmp_path):
     assert len(export(store, tmp_path / "out", "coco")) == 11
 
 
-def test_an_object_that_the_method_lost_gets_no_label(store, tmp_path):
-    record_run(store, "3", [pictured(store, method="paper", tree_survives=False)])
+@pytest.mark.parametrize("edit", [{"tree_survives": False}, {"kind": "scene"}])
+def test_an_object_that_was_painted_over_gets_no_label(store, tmp_path, edit):
+    record_run(store, "3", [pictured(store, method="paper", **edit)])
     (sample,) = export(store, tmp_path / "out", "coco", "method = 'paper'")
     assert [one.label for one in sample.objects] == ["cat", "cat"]
 

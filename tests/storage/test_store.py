@@ -35,14 +35,6 @@ def test_lookup_finds_rows_in_every_row_group(store):
     assert {key: row["seed"] for key, row in found.items()} == {"0": 0, "69999": 69_999}
 
 
-def test_one_of_many_creators_wins(any_store):
-    with ThreadPoolExecutor(8) as pool:
-        for race in range(5):
-            won = list(pool.map(any_store.create, [f"leases/{race}"] * 8, [bytes([n]) for n in range(8)]))
-            assert won.count(True) == 1
-            assert any_store.get(f"leases/{race}") == bytes([won.index(True)])
-
-
 def test_many_writers_can_create_one_store_at_once(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         stores = list(pool.map(lambda _: Store.open(tmp_path / "new", create=True), range(8)))
@@ -77,7 +69,7 @@ def test_nan_is_null_and_a_name_that_is_not_utf8_is_kept(store):
 
 @pytest.mark.parametrize("path", ["../x", "/x", "a/../../x", "a\\..\\..\\x", "C:x", "a//b", "", "file:///x"])
 def test_no_path_leaves_the_store(store, path):
-    for use in (store.get, store.delete, lambda path: store.put(path, b""), lambda path: store.create(path, b"")):
+    for use in (store.get, store.delete, lambda path: store.put(path, b"")):
         with pytest.raises(StoreError, match="not a path inside the store"):
             use(path)
 
