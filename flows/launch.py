@@ -1,5 +1,7 @@
 """Calling the flow from a command."""
 
+import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,8 +28,13 @@ def session(store: str, *jobs: Job) -> Iterator[None]:
         check(job)
     with suppress(StoreMissing):
         Files.open(store)
-    with watched(), prefect_server():
-        yield
+    # Prefect hands SIGTERM on to the handler before its own, and Python's would leave the terminal as it is.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with watched(), prefect_server():
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def run(job: Job, store: str, command: str, workers: int = 0) -> Summary:

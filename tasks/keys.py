@@ -76,7 +76,8 @@ class Keys:
         return _key(self._score, edit_key)
 
     def _digest(self, needs: Needs) -> str:
-        models = {role: self._fingerprints[role] for role in needs.roles}
+        # A run whose methods use no adapter has not looked at the adapter's models.
+        models = {role: self._fingerprints.get(role) for role in needs.roles}
         return _key(needs.version, _within(needs.settings, self._values), models)
 
 

@@ -19,7 +19,7 @@ def command(
         Option("--parts", metavar="NAME,...", help="Of table, modules, site, lambda and maps. Default: all."),
     ] = None,
     methods: Annotated[
-        str | None, Option("--methods", metavar="NAME,...", help="Of Table 1. Default: all that the pack can run.")
+        str | None, Option("--methods", metavar="NAME,...", help="Of Table 1. Default: all but editor:NAME.")
     ] = None,
     seeds: options.SeedsOption = "0",
     assignments: options.SetOption = None,

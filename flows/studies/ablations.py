@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from qlcore.methods import METHODS
-from qlcore.pack import EDITOR_PREFIX, load_pack
+from qlcore.pack import load_pack
 from qlcore.settings import resolve
 from tasks.job import Job
 
 SECOND_DOWN_BLOCK = "down_blocks.1.attentions.1"
 LAMBDAS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-SHOWN_PICTURES = 4
-"""In each figure."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,9 @@ def varied(job: Job, changes: dict[str, Any]) -> Job:
 
 def studies(job: Job) -> dict[str, Study]:
     """Each part by name. They overlap, and the store sees to it that no adapter or edit is made twice."""
-    pack = load_pack(job.models)
-    site = resolve(pack.settings, job.settings or {}).adapter.site
-    methods = job.methods or [*METHODS, *(EDITOR_PREFIX + name for name in pack.editors)]
+    site = resolve(load_pack(job.models).settings, job.settings or {}).adapter.site
+    # Instruction editors are downloads of tens of gigabytes, so they wait to be named.
+    methods = job.methods or list(METHODS)
     # The paper's method has no way to add or remove an object, so those edits would only add cost.
     paper = replace(job, methods="paper", kinds="class,scene")
     modules = {
@@ -44,11 +42,10 @@ def studies(job: Job) -> dict[str, Study]:
     }
     sites = {name: varied(paper, {"adapter.site": name}) for name in (SECOND_DOWN_BLOCK, site, "all")}
     scales = {f"{scale:.1f}": varied(paper, {"edit.adapter_scale": scale}) for scale in LAMBDAS}
-    few = {name: replace(one, limit=min(job.limit or SHOWN_PICTURES, SHOWN_PICTURES)) for name, one in modules.items()}
     return {
         "table": Study("Table 1", "Method", {"": replace(job, methods=methods)}),
         "modules": Study("ILFM and CMAM", "Modules", modules),
         "site": Study("The adapter's site", "Site", sites),
         "lambda": Study("Lambda", "Lambda", scales),
-        "maps": Study("Attention maps", "Modules", few),
+        "maps": Study("Attention maps", "Modules", modules),
     }

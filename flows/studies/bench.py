@@ -29,7 +29,7 @@ def bench(studies: Mapping[str, Study], pack: str, url: str, workers: int, out: 
         for name, job in study.jobs.items():
             summaries.append(run(job, url, "bench", workers))
             runs[name] = summaries[-1].run_id
-            log.info("%s: %s.", f"{study.title}, {name}".removesuffix(", "), summaries[-1])
+            log.info("%s: %s.", f"{part} {name}".strip(), summaries[-1])
         store = Store.open(url)
         text += f"\n## {study.title}\n"
         if part == "maps":

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from PIL import Image
 
 from flows.sheet import Cell, contact_sheet, edit_cell, stored_picture
-from flows.studies.ablations import SHOWN_PICTURES
 from storage.schemas import ADAPTERS
 from storage.sql import query
 from storage.store import Row, Store
@@ -13,13 +12,14 @@ from tasks.job import Job, check
 from tasks.machine import models_for
 
 SIDE = 192
+PICTURES = 4
 
 
 def comparison(store: Store, named: Mapping[str, tuple[str, str]]) -> Image.Image | None:
-    """For the first pictures, the source and its first edit by each name's run and method."""
+    """For a few pictures, the source and its first edit by each name's run and method."""
     edits = {name: _first_edits(store, run_id, method) for name, (run_id, method) in named.items()}
     rows = []
-    for image in _common(edits):
+    for image in _shown(edits):
         first = next(iter(edits.values()))[image]
         source = Cell(stored_picture(store, first["source"]), first["caption"], first["instruction"])
         rows.append([source, *(edit_cell(store, found[image], name) for name, found in edits.items())])
@@ -27,7 +27,7 @@ def comparison(store: Store, named: Mapping[str, tuple[str, str]]) -> Image.Imag
 
 
 def attention(store: Store, named: Mapping[str, tuple[str, Job]]) -> Image.Image | None:
-    """Fig. 4: for the first pictures, the source and the maps of each name's adapter."""
+    """Fig. 4: for a few pictures, the source and the maps of each name's adapter."""
     from qlcore.adapter.maps import attention_maps
 
     from qlcore.adapter.baked import BakedAdapter
@@ -35,7 +35,7 @@ def attention(store: Store, named: Mapping[str, tuple[str, Job]]) -> Image.Image
     edits = {name: _first_edits(store, run_id, "paper") for name, (run_id, _) in named.items()}
     setups = {name: check(job).setup for name, (_, job) in named.items()}
     rows = []
-    for image in _common(edits):
+    for image in _shown(edits):
         first = next(iter(edits.values()))[image]
         source = stored_picture(store, first["source"])
         rows.append([Cell(source, first["caption"], "source")])
@@ -51,10 +51,13 @@ def _first_edits(store: Store, run_id: str, method: str) -> dict[str, Row]:
     sql = """
         SELECT image, caption, instruction, source, output, adapter_key, success, found_count, target_count FROM results
         WHERE run_id = $1 AND method = $2
-        QUALIFY row_number() OVER (PARTITION BY image ORDER BY row_id) = 1 AND status = 'ok' ORDER BY row_id LIMIT $3
+        QUALIFY row_number() OVER (PARTITION BY image ORDER BY row_id) = 1 AND status = 'ok' ORDER BY row_id
     """
-    return {row["image"]: row for row in query(store, sql, [run_id, method, SHOWN_PICTURES]).to_pylist()}
+    return {row["image"]: row for row in query(store, sql, [run_id, method]).to_pylist()}
 
 
-def _common(edits: Mapping[str, Mapping[str, Row]]) -> list[str]:
-    return [image for image in next(iter(edits.values())) if all(image in found for found in edits.values())]
+def _shown(edits: Mapping[str, Mapping[str, Row]]) -> list[str]:
+    """Evenly spaced through the manifest, with no regard to how they came out."""
+    images = [image for image in next(iter(edits.values())) if all(image in found for found in edits.values())]
+    step = max(len(images) // PICTURES, 1)
+    return images[step // 2 :: step][:PICTURES]

@@ -1,0 +1,283 @@
+"""The flow, called in this process against a real server."""
+
+import shutil
+import threading
+from dataclasses import asdict
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from flows.batch import edit_batch
+from flows.launch import run
+from flows.summary import RunFailed
+from qlcore.datasets.scenes import draw_scene
+from qlcore.errors import Refused
+from qlcore.methods.baselines import copy
+from tasks import detect, keys, plan
+from tests.support.batches import BEACH, CATS, ask, job, leftovers, own_server, run_job, work_done, write_scenes
+from tests.support.s3 import s3_server
+
+CONTRACT = """run_id image caption instruction kind method seed status error reused edit_key adapter_key output
+source_count target_class target_count target_boxes found_count oa ap edit_happened success clip_score image_reward
+kept_psnr attempts seconds""".split()  # noqa: SIM905
+
+
+@pytest.fixture(scope="module", autouse=True)
+def server():
+    with own_server():
+        yield
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_scenes(tmp_path / "in", [0, 1])
+
+
+def counts(layouts, adapters, edits, scores):
+    return {"layouts": layouts, "adapters": adapters, "edits": edits, "scores": scores}
+
+
+def test_a_run_gives_a_row_for_each_picture_instruction_method_and_seed(store, folder):
+    write_scenes(folder, [], "Turn the dogs into cats", "add two")
+    summary = run_job(store, folder, methods="anchored,paper", seeds="0,1", limit=1)
+    rows = ask(store, "FROM latest")
+    assert (summary.rows, summary.failed) == (8, 0)
+    assert list(rows[0])[: len(CONTRACT)] == CONTRACT
+    assert [(row["instruction"], row["method"], row["seed"]) for row in rows] == [
+        (instruction, method, seed)
+        for instruction in ("Turn the dogs into cats", "add two")
+        for method in ("anchored", "paper")
+        for seed in (0, 1)
+    ]
+    targets = {(row["kind"], row["source_count"], row["target_class"], row["target_count"]) for row in rows}
+    assert targets == {("class", 3, "cat", 3), ("count", 3, "dog", 5)}
+    assert {(row["image"], row["caption"], row["reused"]) for row in rows} == {("0.png", "three dogs", False)}
+    assert all(row["seconds"] > 0 and len(row["target_boxes"]) == row["target_count"] for row in rows)
+    assert len({Image.open(store / row["output"]).tobytes() for row in rows}) == 8
+    assert work_done(store) == counts(1, 1, 8, 8)
+    assert ask(store, "SELECT state, planned FROM runs") == [{"state": "completed", "planned": 8}]
+    assert not leftovers(store)
+
+
+def test_each_change_redoes_only_what_depends_on_it(store, folder, tmp_path, monkeypatch):
+    run_job(store, folder)
+    first = ask(store, "SELECT * EXCLUDE (run_id, reused, written_at) FROM latest")
+    store = shutil.move(store, tmp_path / "moved")
+    assert run_job(store, folder).reused == 2
+    assert ask(store, "SELECT * EXCLUDE (run_id, reused, written_at) FROM latest") == first
+    assert work_done(store) == counts(2, 2, 2, 2)
+
+    write_scenes(folder, [], CATS, BEACH)
+    assert run_job(store, folder).reused == 2
+    assert work_done(store) == counts(2, 2, 4, 4)
+
+    monkeypatch.setattr(keys, "SCORE", keys.Needs(keys.SCORE.version + 1, keys.SCORE.settings, keys.SCORE.roles))
+    assert run_job(store, folder).reused == 4
+    assert work_done(store) == counts(2, 2, 4, 8)
+
+    draw_scene(7, count=2, label="dog").picture.save(folder / "1.png")
+    run_job(store, folder)
+    assert work_done(store) == counts(3, 3, 6, 10)
+    assert ask(store, "SELECT DISTINCT image, source_count FROM latest WHERE NOT reused") == [
+        {"image": "1.png", "source_count": 2}
+    ]
+
+
+def test_a_copy_of_a_file_and_other_words_for_an_edit_cost_nothing(store, folder):
+    shutil.copy(folder / "0.png", folder / "1.png")
+    write_scenes(folder, [], CATS, "change them into cats")
+    assert run_job(store, folder).rows == 4
+    assert work_done(store) == counts(1, 1, 1, 1)
+
+
+def test_a_deleted_adapter_is_trained_again_when_it_is_needed(store, folder):
+    run_job(store, folder, limit=1)
+    shutil.rmtree(store / "adapters")
+    assert run_job(store, folder, limit=1, seeds=1).failed == 0
+    assert work_done(store) == counts(1, 2, 2, 2)
+
+
+def test_bad_items_fail_alone_and_the_next_run_retries_them(store, folder):
+    write_scenes(folder, [2], BEACH, "remove five")
+    (folder / "empty.jpg").touch()
+    draw_scene(3, count=3, label="dog").picture.resize((512, 512)).save(folder / "cut.jpg")
+    whole = (folder / "cut.jpg").read_bytes()
+    (folder / "cut.jpg").write_bytes(whole[: len(whole) // 2])
+    summary = run_job(store, folder, methods="copy")
+    errors = {(row["image"], row["kind"]): (row["failed_stage"], row["error"]) for row in ask(store, "FROM failures")}
+    assert (summary.rows, summary.failed) == (10, 7)
+    assert errors["empty.jpg", "scene"][1].startswith("empty.jpg is an empty file")
+    assert errors["cut.jpg", "scene"][1].startswith("cut.jpg is damaged")
+    assert errors["0.png", "count"] == ("plan", "Cannot remove 5: the picture has only three dogs.")
+
+    (folder / "cut.jpg").write_bytes(whole)
+    again = run_job(store, folder, methods="copy")
+    assert (again.reused, again.failed) == (3, 6)
+
+
+def test_nothing_is_trained_for_edits_that_cannot_be_made(store, folder):
+    write_scenes(folder, [], "remove five")
+    assert run_job(store, folder).failed == 2
+    assert work_done(store) == counts(2, 0, 0, 0)
+
+
+def test_a_fine_tune_that_diverges_is_neither_cached_nor_scored(store, folder):
+    run_job(store, folder, {"finetune.learning_rate": 1e30, "finetune.steps": 3}, methods="paper,copy", limit=1)
+    assert ask(store, "SELECT method, failed_stage FROM latest") == [
+        {"method": "paper", "failed_stage": "finetune"},
+        {"method": "copy", "failed_stage": None},
+    ]
+    assert work_done(store) == counts(1, 0, 1, 1)
+
+
+def test_a_shard_that_breaks_keeps_its_finished_work_and_spares_the_next(store, folder, monkeypatch):
+    write_scenes(folder, [], CATS, BEACH)
+    real = copy.edit
+
+    def break_once(*arguments):
+        monkeypatch.undo()
+        yield next(real(*arguments))
+        raise RuntimeError("the card fell out")
+
+    monkeypatch.setattr(copy, "edit", break_once)
+    run_job(store, folder, {"runtime.shard": 1}, methods="copy")
+    assert [row["error"] for row in ask(store, "FROM latest")] == ["RuntimeError: the card fell out"] * 2 + [None] * 2
+    summary = run_job(store, folder, methods="copy")
+    assert (summary.reused, summary.failed) == (3, 0)
+    assert work_done(store) == counts(2, 0, 4, 4)
+
+
+def test_only_a_shard_of_pictures_is_held_at_a_time(store, folder, monkeypatch):
+    write_scenes(folder, range(5))
+    sizes, real = [], detect.find_layouts
+    monkeypatch.setattr(detect, "find_layouts", lambda *given: sizes.append(len(given[2])) or real(*given))
+    assert run_job(store, folder, {"runtime.shard": 2}, methods="copy").failed == 0
+    assert sizes == [2, 2, 1]
+
+
+def test_a_file_that_changes_after_planning_is_not_stored_under_the_old_key(store, folder, monkeypatch):
+    def read_then_change(url):
+        data = real(url)
+        draw_scene(9).picture.save(url)
+        return data
+
+    real = plan.read_source
+    monkeypatch.setattr(plan, "read_source", read_then_change)
+    run_job(store, folder, methods="copy", limit=1)
+    assert ask(store, "SELECT error FROM latest") == [{"error": "0.png changed during the run. Run again."}]
+    assert not (store / "sources").exists()
+
+
+def test_a_rotated_twin_gives_the_same_upright_result_without_its_location(store, tmp_path):
+    folder = write_scenes(tmp_path / "in", [], BEACH)
+    upright = draw_scene(0, count=3, label="dog").picture.resize((160, 128))
+    upright.save(folder / "a.png")
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitudeRef: "N"}
+    upright.transpose(Image.Transpose.ROTATE_90).save(folder / "b.png", exif=exif)
+    run_job(store, folder, methods="copy")
+    plain, twin = ask(store, "FROM latest")
+    assert np.allclose(plain["target_boxes"], twin["target_boxes"], atol=1e-4)
+    for path in (twin["source"], twin["output"]):
+        stored = Image.open(store / path)
+        assert stored.tobytes() == upright.tobytes()
+        assert not stored.getexif()
+
+
+def test_given_boxes_are_the_layout_and_the_caption_stays_as_written(store, folder):
+    (folder / "manifest.csv").write_text('image,caption,boxes\n0.png,A Dog.,"[[0, 0, 64, 32]]"')
+    run_job(store, folder, methods="copy")
+    assert ask(store, "SELECT caption, target_boxes FROM latest") == [
+        {"caption": "A Dog.", "target_boxes": [[0, 0, 0.5, 0.25]]}
+    ]
+
+
+def test_pictures_made_elsewhere_are_scored_by_the_same_judge(store, folder):
+    night = draw_scene(0, count=3, label="dog", place="at night").picture
+    night.resize((256, 256)).save(folder / "good.jpg", quality=95)
+    rows = [("0.png", "good.jpg"), ("1.png", "1.png"), ("good.jpg", "gone.png")]
+    table = folder / "theirs.csv"
+    table.write_text("image,instruction,result\n" + "".join(f"{a},put them at night,{b}\n" for a, b in rows))
+    run_job(store, table, made_by="theirs")
+    scored = ask(store, "SELECT method, oa, success, reused, failed_stage FROM latest")
+    assert [tuple(row.values()) for row in scored] == [
+        ("theirs", 1, 1, False, None),
+        ("theirs", 1, 0, False, None),
+        ("theirs", None, None, False, "read"),
+    ]
+    shutil.copy(folder / "0.png", folder / "good.jpg")
+    assert run_job(store, table, made_by="theirs").reused == 1
+    assert ask(store, "SELECT success FROM latest")[0] == {"success": 0}
+    with pytest.raises(Refused, match="ql score"):
+        run_job(store, table)
+
+
+def test_a_run_fails_on_its_floor_and_on_a_drop_but_keeps_its_results(store, folder):
+    result, table = folder / "result.png", folder / "theirs.csv"
+    table.write_text("image,instruction,result\n0.png,put them at night,result.png")
+    night = partial(edit_batch, **asdict(job(table, made_by="theirs")), store=str(store))
+    draw_scene(0, count=3, label="dog", place="at night").picture.save(result)
+    assert night(min_success=100, max_drop=0).failed == 0
+
+    shutil.copy(folder / "0.png", result)
+    with pytest.raises(RunFailed, match=r"lost 100\.0 points of success since the run before; 5 are allowed"):
+        night(max_drop=5)
+    with pytest.raises(RunFailed, match=r"0\.0% success, under the floor of 90%"):
+        night(min_success=90)
+    assert ask(store, "SELECT status, success FROM latest") == [{"status": "ok", "success": 0}]
+
+    result.unlink()
+    with pytest.raises(RunFailed, match="1 of 1 edits failed"):
+        night(max_failed=99)
+    assert night(max_failed=100).failed == 1
+    states = [row["state"] for row in ask(store, "FROM runs ORDER BY started_at")]
+    assert states == ["completed", "failed", "failed", "failed", "completed"]
+
+
+def test_workers_are_refused_where_nothing_is_deployed(store, folder):
+    with pytest.raises(Refused, match="ql up"):
+        run(job(folder), str(store), "run", workers=2)
+    assert not store.exists()
+
+
+def test_a_signed_url_reaches_neither_the_store_nor_the_log(store, folder, caplog, monkeypatch):
+    specs, real = [], detect.find_layouts
+    monkeypatch.setattr(
+        detect, "find_layouts", lambda *given: specs.extend(map(Path.read_text, store.glob("shards/*"))) or real(*given)
+    )
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as web:
+        threading.Thread(target=web.serve_forever).start()
+        try:
+            urls = [f"http://me:hunter2@127.0.0.1:{web.server_port}/{name}?sig=hunter2" for name in ("0.png", "no.png")]
+            (folder / "manifest.csv").write_text("\n".join(["image", *urls]))
+            summary = run_job(store, folder, methods="copy")
+        finally:
+            web.shutdown()
+    assert (summary.rows, summary.failed, len(specs)) == (2, 1, 1)
+    tables = [ask(store, f"FROM {view}") for view in ("results", "runs", "edits")]
+    assert "hunter2" not in repr([summary, tables, specs, caplog.text])
+
+
+def test_inputs_and_store_can_both_be_on_s3(store, folder, tmp_path):
+    columns = "SELECT image, edit_key, output, oa, found_count, target_boxes FROM latest"
+    run_job(store, folder)
+    (tmp_path / "s3").mkdir()
+    with s3_server(tmp_path / "s3") as s3:
+        inputs, bucket = s3.new_url(), s3.new_url()
+        fsspec.filesystem("s3").put(f"{folder}/", inputs, recursive=True)
+        assert run_job(bucket, inputs).failed == 0
+        assert ask(bucket, columns) == ask(store, columns)
+        assert run_job(bucket, inputs).reused == 2
+        assert work_done(bucket) == counts(2, 2, 2, 2)
+        assert not leftovers(bucket)

@@ -1,0 +1,97 @@
+"""Small batches of the mini pack's scenes, and ways to run them and to look at what they left."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from flows.launch import run
+from flows.server import prefect_server
+from qlcore.datasets.scenes import draw_scene
+from storage.sql import query
+from storage.store import Store
+from tasks.job import Job
+from tests.support.history import ROOT
+
+TINY = {"finetune.steps": 2, "edit.steps": 2, "anchored.steps": 2, "anchored.rounds": 0, "runtime.device": "cpu"}
+CATS, BEACH = "turn them into cats", "put them on a beach"
+
+
+def write_scenes(folder, seeds, *instructions):
+    """A picture of three dogs for each seed, named by it."""
+    folder.mkdir(exist_ok=True)
+    for seed in seeds:
+        draw_scene(seed, count=3, label="dog", place="in a meadow").picture.save(folder / f"{seed}.png")
+    (folder / "instructions.txt").write_text("\n".join(instructions or [CATS]))
+    return folder
+
+
+def job(manifest, settings=None, **others):
+    return Job(
+        **{"manifest": str(manifest), "models": "mini", "methods": "paper", "settings": TINY | (settings or {})}
+        | others
+    )
+
+
+def run_job(store, manifest, settings=None, **others):
+    return run(job(manifest, settings, **others), str(store), "run")
+
+
+def ask(store, sql, *parameters):
+    return query(Store.open(store), sql, parameters).to_pylist()
+
+
+def written(store, table):
+    """Rows in a table's files. The views would hide work that was done twice."""
+    return ask(store, f"SELECT count(*) AS n FROM ql_files('{table}')")[0]["n"]
+
+
+def work_done(store):
+    return {table: written(store, table) for table in ("layouts", "adapters", "edits", "scores")}
+
+
+def leftovers(store):
+    return [path for folder in ("shards", "leases", "checkpoints") for path in Store.open(store).sizes(folder)]
+
+
+def environment(home, **more):
+    """Without the developer's own Prefect server and store."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "QL_STORE"))}
+    return {**clean, "PREFECT_HOME": str(home), "PYTHONPATH": str(ROOT), "DO_NOT_TRACK": "1", **more}
+
+
+@contextmanager
+def own_server():
+    from prefect.settings import temporary_settings
+
+    with pytest.MonkeyPatch.context() as patch, temporary_settings(restore_defaults={"PREFECT_API_URL"}):
+        patch.delenv("PREFECT_API_URL", raising=False)
+        with prefect_server():
+            yield
+
+
+def set_options(settings=None):
+    return [part for name, value in (TINY | (settings or {})).items() for part in ("--set", f"{name}={value}")]
+
+
+def start_ql(folder, *arguments, python=()):
+    command = [sys.executable, *python, "-m", "flows", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, cwd=folder, env=environment(folder / "prefect"), text=True, **pipes)
+
+
+def call_ql(folder, *arguments, python=()):
+    process = start_ql(folder, *arguments, python=python)
+    out, err = process.communicate()
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def wait_for(condition, pause=0.05, seconds=400):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(pause)
+    return found
