@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from qlcore.settings.training import AdapterSettings
 from recipe.clip import EMBEDDING
 
-SITE = AdapterSettings().site
+SITE = "down_blocks.2.attentions.1"
 WIDTH = 2 * EMBEDDING
 """Of the cross-attention context, and of the UNet's deepest level."""
 IMAGE_TOKENS = 4

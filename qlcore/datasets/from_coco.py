@@ -22,7 +22,7 @@ _NO_DERIVATIVES = re.compile(r"no-? ?deriv|[- ]nd\b", re.IGNORECASE)
 
 
 def samples(order: Order, url: str) -> Iterator[Sample]:
-    """Each picture at most once. Large counts are scarce, so they choose first; each takes the least used classes."""
+    """Large counts have few classes to choose from, so they choose first. Each takes the classes least used so far."""
     url = absolute(url)
     coco = read_coco(url)
     nameable = tuple(name for name in coco.families if plain_class(name) == name)
@@ -34,12 +34,11 @@ def samples(order: Order, url: str) -> Iterator[Sample]:
     rng = np.random.default_rng(order.seed)
     pools: dict[int, dict[str, list[CocoPicture]]] = {count: defaultdict(list) for count in COUNTS}
     for index in rng.permutation(len(coco.pictures)):
-        for label, count in _countable(coco.pictures[index]).items():
-            if count in COUNTS and label in (order.classes or nameable):
-                pools[count][label].append(coco.pictures[index])
+        if (subject := _subject(coco.pictures[index], order.classes or nameable)) is not None:
+            count, label = subject
+            pools[count][label].append(coco.pictures[index])
 
     uses: Counter[str] = Counter()
-    tried: set[str] = set()
     for count in reversed(COUNTS):
         pool, wanted = pools[count], order.per_count
         while pool and wanted:
@@ -47,9 +46,6 @@ def samples(order: Order, url: str) -> Iterator[Sample]:
             picture = pool[label].pop()
             if not pool[label]:
                 del pool[label]
-            if picture.file_name in tried:
-                continue
-            tried.add(picture.file_name)
             try:
                 yield _sample(url, beside(url, folder + picture.file_name), picture, label, _kin(coco, nameable, label))
             except ItemError:
@@ -58,15 +54,18 @@ def samples(order: Order, url: str) -> Iterator[Sample]:
             wanted -= 1
 
 
-def _countable(picture: CocoPicture) -> dict[str, int]:
-    """The classes whose every object is labelled and easy to see. None, if the licence forbids edits."""
+def _subject(picture: CocoPicture, classes: tuple[str, ...]) -> tuple[int, str] | None:
+    """The count and name of the most numerous class, then the largest, whose every object is labelled and plain."""
     if _NO_DERIVATIVES.search(picture.licence or "") or suffix(picture.file_name) not in images.SUFFIXES:
-        return {}
+        return None
     width, height = picture.labels.frame or (1, 1)
-    unclear = picture.crowds | {
-        item.label for item in picture.labels.objects if area(item.box) < SMALLEST * width * height
-    }
-    return Counter(item.label for item in picture.labels.objects if item.label not in unclear)
+    areas = defaultdict(list)
+    for item in picture.labels.objects:
+        if item.label in classes and item.label not in picture.crowds:
+            areas[item.label].append(area(item.box) / (width * height))
+    fit = [label for label, shares in areas.items() if len(shares) in COUNTS and min(shares) >= SMALLEST]
+    label = max(fit, key=lambda label: (len(areas[label]), sum(areas[label])), default=None)
+    return None if label is None else (len(areas[label]), label)
 
 
 def _kin(coco: Coco, nameable: tuple[str, ...], label: str) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from qlcore.layout import Instance
 SIZE = 128
 MOST_OBJECTS = 10
 ATLAS = Path(__file__).with_name("atlas.png")
-# Width over height of each glyph, in the atlas's order. The atlas stores them stretched to squares.
+# About the width over height of each glyph, in the atlas's order. The atlas stores them stretched to squares.
 ASPECTS = {
     "dog": 0.95,
     "cat": 0.91,
@@ -94,7 +94,7 @@ def sprites() -> tuple[Sprite, ...]:
         side = atlas.height
         cells = [atlas.convert("RGBa").crop((x, 0, x + side, side)) for x in range(0, atlas.width, side)]
     # Near the size at which they are drawn, since bilinear sampling does not smooth.
-    return tuple(np.asarray(cell.resize((40, 40), Image.Resampling.BILINEAR), np.float32) / 255 for cell in cells)
+    return tuple(np.divide(cell.resize((40, 40), Image.Resampling.BILINEAR), 255, dtype=np.float32) for cell in cells)
 
 
 def _scatter(rng: np.random.Generator, labels: Sequence[str]) -> list[Box]:

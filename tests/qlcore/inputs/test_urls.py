@@ -8,6 +8,7 @@ import pytest
 
 from qlcore.errors import ItemError, Refused
 from qlcore.inputs import read_instructions, read_manifest, read_source
+from tests.support.s3 import s3_server
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -41,12 +42,18 @@ def test_a_manifest_on_the_web(write, host):
     assert read_instructions(f"http://{host}/set/instructions.txt", entries)[0][0].text == "add two"
 
 
-def test_a_folder_in_another_file_system(tmp_path):
-    folder = f"memory://{tmp_path.name}"
-    fsspec.filesystem("memory").pipe({f"{folder}/a*.png": b"pixels", f"{folder}/instructions.txt": b"add two"})
-    entries = read_manifest(folder)
-    assert [read_source(entry.url) for entry in entries] == [b"pixels"]
-    assert read_instructions(None, entries)[0][0].text == "add two"
+def test_a_folder_in_a_bucket_shows_what_has_arrived_since(tmp_path):
+    with s3_server(tmp_path) as server:
+        folder = server.new_url()
+        writer = fsspec.filesystem("s3", skip_instance_cache=True)
+        writer.pipe({f"{folder}/a [1]?.png": b"first", f"{folder}/instructions.txt": b"add two"})
+        assert read_instructions(None, read_manifest(folder))[0][0].text == "add two"
+        writer.pipe({f"{folder}/b #2.png": b"second", f"{folder}/lists/m.csv": b"image\n..\\b #2.png\ngone.png"})
+        assert [read_source(entry.url) for entry in read_manifest(folder)] == [b"first", b"second"]
+        there, gone = read_manifest(f"{folder}/lists/m.csv")
+        assert read_source(there.url) == b"second"
+        with pytest.raises(ItemError, match="png does not exist"):
+            read_source(gone.url)
 
 
 def test_credentials_stay_out_of_names_and_messages(write, host):
