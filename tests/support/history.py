@@ -8,6 +8,7 @@ from storage.schemas import OUTCOMES, RUNS
 from storage.sql import query
 
 ROOT = Path(__file__).parents[2]
+FORMAT_1 = ROOT / "tests/storage/format-1/store"
 
 
 def outcome(image="a.png", instruction="turn them into cats", *, good=True, **columns):
