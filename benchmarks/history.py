@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 import typer
 
+from flows.batch import COMPACT_FILES
 from storage.compaction import compact
 from storage.schemas import EDITS, OUTCOMES, RUNS, SCORES
 from storage.store import Store
@@ -96,26 +97,30 @@ def ql(folder: Path, *arguments: str) -> None:
 def main(folder: Path, nights: int = 365, images: int = 548, new_share: float = 0.1) -> None:
     """Each night edits the newest IMAGES pictures, of which NEW_SHARE have not been seen before."""
     store, rng = Store.open(folder, create=True), np.random.default_rng(0)
+    unreadable = {"image": "photos/broken.jpg", "instruction": "add two", "kind": "count", "method": "anchored"}
+    unreadable |= {"seed": 0, "status": "failed", "pack": "sdxl", "variant": key(), "label": "default"}
     night_rows, seen = OUTCOMES.schema.empty_table(), 0
     size = images * len(INSTRUCTIONS)
     for night in range(1, nights + 1):
         fresh = edits_of(range(seen, seen := seen + (round(images * new_share) if seen else images)), rng)
         night_rows = pa.concat_tables([night_rows, fresh])[-size:]
         run = {"run_id": f"night-{night:03}", "written_at": datetime.now(UTC) - timedelta(days=nights - night)}
-        store.commit(RUNS, [{"run_id": run["run_id"], "event": "start", "manifest": "photos", "planned": size}])
+        store.commit(RUNS, [{"run_id": run["run_id"], "event": "start", "manifest": "photos", "planned": size + 1}])
         for table in (EDITS, SCORES):
             shared = [name for name in table.schema.names if name in OUTCOMES.schema.names]
             store.append(table, stamped(fresh, **run).select(shared))
         places = np.arange(size)
         store.append(OUTCOMES, stamped(night_rows, **run, row_id=places, reused=places < size - len(fresh)))
+        store.commit(OUTCOMES, [unreadable | {"run_id": run["run_id"], "row_id": size}])
         store.commit(RUNS, [{"run_id": run["run_id"], "event": "end", "state": "completed"}])
         if night in (1, 30, nights):
             print(f"Night {night}: planning's lookups take {best_of(partial(plan, store, night_rows)):.2f} s")
+        compact(store, COMPACT_FILES)  # as every run does
 
     def time_query(sql: str) -> None:
         print(f"{best_of(partial(ql, folder, 'sql', sql, '--format', 'csv')):6.2f} s  ql sql '{sql}'")
 
-    print(f"{nights * size:,} result rows of {seen * len(INSTRUCTIONS):,} distinct edits. Before compaction:")
+    print(f"{nights * (size + 1):,} result rows of {seen * len(INSTRUCTIONS):,} distinct edits. Before compaction:")
     time_query(QUERIES[0])
     print(f"Compaction takes {best_of(partial(compact, store), 1):.1f} s. After it:")
     for sql in QUERIES:

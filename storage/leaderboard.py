@@ -12,6 +12,8 @@ from storage.sql import chosen, query
 
 SCALES = {"success": 100, "oa": 100, "ap": 100, "image_reward": 1, "clip_score": 1}
 RESAMPLES = 2000
+MIN_UNLIKE = 5
+"""Resampling pictures that nearly all agree gives too narrow an interval, and at 100% none. The view's is kept."""
 MAX_PICTURES = 5000
 """Past this many the view's interval is kept: the two agree there, and resampling would take minutes."""
 
@@ -31,10 +33,15 @@ def leaderboard(store: Files, run_ids: Sequence[str] | None = None, where: str |
         for metric, scale in SCALES.items():
             group = pictures[row["variant"], row["method"], row["kind"]]
             measured = np.array([(p[f"{metric}_sum"], p[f"{metric}_n"]) for p in group if p[f"{metric}_n"]])
-            # Resampling pictures that all agree, as at 100%, would give an interval of no width.
-            if len(measured) and np.ptp(measured[:, 0] / measured[:, 1]) > 1e-9:
+            if len(measured) and _unlike(measured) >= MIN_UNLIKE:
                 row[f"{metric}_low"], row[f"{metric}_high"] = (scale * _resample(measured)).tolist()
     return rows
+
+
+def _unlike(sums_and_counts: NDArray[np.float64]) -> int:
+    """How many pictures differ from the commonest score."""
+    sums, counts = sums_and_counts.T
+    return len(sums) - int(np.unique_counts(np.round(sums / counts, 9)).counts.max())
 
 
 def _resample(sums_and_counts: NDArray[np.float64]) -> NDArray[np.float64]:

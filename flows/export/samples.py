@@ -51,16 +51,12 @@ def select(store: Store, where: str | None, unsuccessful: bool) -> list[Row]:
 
 
 def split_sources(image_keys: Collection[str], val_share: float) -> dict[str, str]:
-    """A source's side follows from its content, so it stays there in later exports of a growing store.
-
-    Only where that would leave a side empty does one source cross over.
-    """
-    draws = {key: int.from_bytes(hashlib.sha256(key.encode()).digest()[:6]) / 2**48 for key in image_keys}
-    sides = {key: "val" if draw < val_share else "train" for key, draw in draws.items()}
+    """Sources are ranked by a hash of their content, so few change sides when the store grows."""
+    ranked = sorted(image_keys, key=lambda key: hashlib.sha256(key.encode()).digest())
+    held_out = round(val_share * len(ranked))
     if 0 < val_share < 1:
-        sides[min(draws, key=draws.__getitem__)] = "val"
-        sides[max(draws, key=draws.__getitem__)] = "train"
-    return sides
+        held_out = min(max(held_out, 1), len(ranked) - 1)
+    return {key: "val" if rank < held_out else "train" for rank, key in enumerate(ranked)}
 
 
 def load(store: Store, row: Row, split: str) -> tuple[Sample, bytes]:

@@ -18,9 +18,9 @@ SIDES = (128, 512)
 
 _EDITS = """
 SELECT image, caption, instruction, kind, method, seed, label, pack, error, disagreement, source, output, attempts,
-    CASE WHEN status = 'failed' THEN 'failed' WHEN success = 1 THEN 'success' WHEN oa = 0 THEN 'wrong layout'
-        WHEN success = 0 THEN 'not edited' ELSE 'not judged' END AS verdict,
-    source_count, target_count, found_count, ap, clip_score, image_reward, kept_psnr,
+    CASE WHEN status = 'failed' THEN 'failed' WHEN success = 1 THEN 'success' WHEN edit_happened = 0
+        THEN 'not edited' WHEN oa = 0 THEN 'wrong layout' ELSE 'not judged' END AS verdict,
+    source_count, found_count, ap, clip_score, image_reward, kept_psnr,
     target_boxes, target_labels, found_boxes, found_labels
 FROM ql_distinct(chosen)
 ORDER BY status, success NULLS FIRST, oa, ap, image_reward, clip_score, image, instruction, edit_key
@@ -50,7 +50,7 @@ def _thumbnail(store: Store, side: int, path: str) -> str | None:
     try:
         picture = Image.open(io.BytesIO(store.get(path)))
         picture.thumbnail((side, side))
-        picture.save(small, "WEBP", quality=75, method=1)
+        picture.save(small, "WEBP", quality=90 if side == SIDES[1] else 75, method=1)
     except OSError:
         return None
     return "data:image/webp;base64," + base64.b64encode(small.getvalue()).decode()

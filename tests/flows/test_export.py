@@ -114,10 +114,10 @@ def test_neither_side_is_empty(keys, share):
     assert set(split_sources(keys, share).values()) == {"train", "val"}
 
 
-def test_a_growing_store_keeps_its_split():
+def test_the_share_is_exact_and_few_sources_move_as_a_store_grows():
     early, late = (split_sources([str(key) for key in range(sources)], 0.2) for sources in (100, 2000))
-    assert early.items() <= late.items()
-    assert list(late.values()).count("val") == pytest.approx(400, abs=50)
+    assert len(early.items() & late.items()) >= 90
+    assert [list(sides.values()).count("val") for sides in (early, late)] == [20, 400]
 
 
 def test_names_stay_text_and_inside_the_folder(store, tmp_path):

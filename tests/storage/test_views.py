@@ -96,6 +96,12 @@ def test_at_100_percent_the_interval_is_wilsons_for_the_number_of_pictures(store
         assert row["image_reward"] is row["image_reward_low"] is None
 
 
+def test_one_miss_gets_no_narrower_an_interval_than_independent_trials_would(store):
+    record_run(store, "1", [outcome(str(n // 3), seed=n, good=n > 0) for n in range(30)])
+    (row,) = leaderboard(store)
+    assert row["success_low"] <= 100 * stats.binomtest(29, 30).proportion_ci(method="wilson").low
+
+
 def test_intervals_agree_with_scipy_on_pictures_not_edits(store):
     rng = np.random.default_rng(1)
     good = rng.random((200, 5)) < rng.beta(0.7, 0.3, (200, 1))

@@ -16,10 +16,16 @@ function frame(path, alt, ...overlays) {
   return html("div", { class: "frame" }, html("img", { src, alt }), svg("svg", {}, overlays));
 }
 
+function tally(objects) {
+  const counts = new Map();
+  for (const [label] of objects) counts.set(label, (counts.get(label) ?? 0) + 1);
+  return [...counts].map(([label, count]) => `${count} × ${label}`).join(" + ") || "nothing";
+}
+
 function card(edit) {
   const figure = (name, value, digits) => value !== null && `${name} ${value.toFixed(digits)}`;
   const scores = [
-    edit.found_count !== null && `found ${edit.found_count} of ${edit.target_count}`,
+    edit.found_count !== null && `wanted ${tally(edit.target_objects)}, found ${tally(edit.found_objects)}`,
     figure("AP", edit.ap && 100 * edit.ap, 0),
     figure("reward", edit.image_reward, 2),
     figure("CLIP", edit.clip_score, 2),
