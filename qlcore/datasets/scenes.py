@@ -94,7 +94,8 @@ def sprites() -> tuple[Sprite, ...]:
         side = atlas.height
         cells = [atlas.convert("RGBa").crop((x, 0, x + side, side)) for x in range(0, atlas.width, side)]
     # Near the size at which they are drawn, since bilinear sampling does not smooth.
-    return tuple(np.divide(cell.resize((40, 40), Image.Resampling.BILINEAR), 255, dtype=np.float32) for cell in cells)
+    small = [cell.resize((40, 40), Image.Resampling.BILINEAR) for cell in cells]
+    return tuple((np.asarray(cell) / 255).astype(np.float32) for cell in small)
 
 
 def _scatter(rng: np.random.Generator, labels: Sequence[str]) -> list[Box]:
