@@ -21,7 +21,7 @@ import typer
 from flows.batch import COMPACT_FILES
 from storage.compaction import compact
 from storage.schemas import EDITS, OUTCOMES, RUNS, SCORES
-from storage.store import Store
+from storage.store import Row, Store
 
 INSTRUCTIONS = {
     "turn them into cats": "class",
@@ -97,7 +97,7 @@ def ql(folder: Path, *arguments: str) -> None:
 def main(folder: Path, nights: int = 365, images: int = 548, new_share: float = 0.1) -> None:
     """Each night edits the newest IMAGES pictures, of which NEW_SHARE have not been seen before."""
     store, rng = Store.open(folder, create=True), np.random.default_rng(0)
-    unreadable = {"image": "photos/broken.jpg", "instruction": "add two", "kind": "count", "method": "anchored"}
+    unreadable: Row = {"image": "photos/broken.jpg", "instruction": "add two", "kind": "count", "method": "anchored"}
     unreadable |= {"seed": 0, "status": "failed", "pack": "sdxl", "variant": key(), "label": "default"}
     night_rows, seen = OUTCOMES.schema.empty_table(), 0
     size = images * len(INSTRUCTIONS)

@@ -20,6 +20,10 @@ FORMAT = 1
 MARKER = "ql-store.json"
 VIEWS = Path(__file__).with_name("views.sql")
 PATIENCE = 300
+ONE_REQUEST = 4 << 20
+"""A remote file of up to this many bytes is fetched whole."""
+NO_ROWS = "0-schema-"
+"""Starts the name of the file that holds only a table's columns."""
 PARTIAL = ".partial"
 """The suffix of a file that is still being written. No query matches it."""
 
@@ -126,7 +130,7 @@ class Files:
                 missing = isinstance(error, FileNotFoundError)
                 if missing and self.is_present():
                     raise
-                cause = "the store is gone" if missing else str(error) or type(error).__name__
+                cause = "its folder or bucket is not there" if missing else str(error) or type(error).__name__
                 hopeless = isinstance(error, PermissionError) or getattr(error, "errno", None) in _HOPELESS
                 if hopeless or time.monotonic() >= deadline:
                     remedy = "Check its free space and permissions" if hopeless else "Check that it can be reached"

@@ -15,6 +15,7 @@ import duckdb
 
 from storage.errors import StoreError
 from storage.files import MARKER, VIEWS, Files
+from storage.remote import ROOT, RemoteTables
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,9 +43,8 @@ def connect(store: Files | str | os.PathLike[str]) -> duckdb.DuckDBPyConnection:
         }
     )
     if not store.is_local:
-        connection.register_filesystem(store.fs)
-    root = store.root if store.is_local else store.fs.unstrip_protocol(store.root)
-    connection.execute("SET VARIABLE ql_store = $1", [root])
+        connection.register_filesystem(RemoteTables(store))
+    connection.execute("SET VARIABLE ql_store = $1", [store.root if store.is_local else ROOT])
     # The package's copy, not the store's: opening a store runs nothing that is in it.
     connection.execute("SET enable_progress_bar = false;" + VIEWS.read_text("utf-8"))
     return connection

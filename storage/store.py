@@ -14,14 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from storage.errors import StoreError, StoreMissing
-from storage.files import PATIENCE, VIEWS, Files
+from storage.files import NO_ROWS, ONE_REQUEST, PATIENCE, VIEWS, Files
 from storage.rows import Row, distinct, to_arrow, to_parquet
 from storage.schemas import TABLES, Table
 
 __all__ = ["Row", "Store", "StoreError", "StoreMissing"]
-
-_NO_ROWS = "0-schema-"
-_ONE_REQUEST = 4 << 20  # bytes: a remote file up to this size is fetched whole
 
 
 class Store(Files):
@@ -69,7 +66,7 @@ class Store(Files):
     def commits(self, table: Table) -> dict[str, int]:
         """The path and size of each file that holds rows of a table, oldest first."""
         files = self.sizes(folder(table))
-        return {path: size for path, size in files.items() if path.endswith(".parquet") and _NO_ROWS not in path}
+        return {path: size for path, size in files.items() if path.endswith(".parquet") and NO_ROWS not in path}
 
     def read(
         self, path: str, size: int, *, columns: Sequence[str] | None = None, match: tuple[str, pa.Array] | None = None
@@ -80,7 +77,7 @@ class Store(Files):
         def attempt() -> pa.Table:
             if self.is_local:
                 source = pa.OSFile(target)
-            elif size <= _ONE_REQUEST:
+            elif size <= ONE_REQUEST:
                 source = pa.BufferReader(self.fs.cat_file(target))
             else:
                 source = self.fs.open(target, cache_type="none")
@@ -97,7 +94,7 @@ class Store(Files):
         for table in TABLES:
             # DuckDB cannot read an empty folder, and takes the order of columns from the first file.
             columns = hashlib.sha256(str(table.columns).encode()).hexdigest()[:8]
-            if not self.exists(path := f"{folder(table)}/{_NO_ROWS}{columns}.parquet"):
+            if not self.exists(path := f"{folder(table)}/{NO_ROWS}{columns}.parquet"):
                 self.put(path, to_parquet(table.schema.empty_table()))
         views = VIEWS.read_bytes()
         if not self.exists(VIEWS.name) or self.get(VIEWS.name) != views:

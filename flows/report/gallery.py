@@ -4,16 +4,18 @@ import base64
 import io
 import math
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from PIL import Image
+from rich.progress import track
 
 from storage.sql import chosen, query
 from storage.store import Row, Store
 
 PIXELS = 320_000_000
-"""Shared among the thumbnails, which keeps a page of 10,000 photographs to tens of megabytes."""
+"""Shared among the thumbnails, which keeps a page of 10,000 photographs under 100 MB."""
 SIDES = (128, 512)
 
 _EDITS = """
@@ -42,7 +44,9 @@ def thumbnails(store: Store, edits: list[Row]) -> dict[str, str | None]:
     paths = sorted({edit[name] for edit in edits for name in ("source", "output")} - {None})
     side = min(max(math.isqrt(PIXELS // max(len(paths), 1)), SIDES[0]), SIDES[1])
     with ThreadPoolExecutor(max(store.readers, min(os.cpu_count() or 1, 8))) as pool:
-        return dict(zip(paths, pool.map(partial(_thumbnail, store, side), paths), strict=True))
+        made = pool.map(partial(_thumbnail, store, side), paths)
+        shown = track(made, "Thumbnails", len(paths), transient=True, disable=not sys.stdout.isatty())
+        return dict(zip(paths, shown, strict=True))
 
 
 def _thumbnail(store: Store, side: int, path: str) -> str | None:

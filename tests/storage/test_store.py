@@ -88,6 +88,11 @@ def test_what_is_not_a_store_of_this_format_is_refused_and_left_alone(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"holiday.jpg", "ql-store.json"}
 
 
+def test_a_misspelt_bucket_is_refused_at_once(s3):
+    with pytest.raises(StoreError, match=r"no store at s3://tetss/store"):
+        Store.open("s3://tetss/store")
+
+
 def test_a_damaged_file_is_named(store):
     store.put("tables/edits/2027.parquet", b"not Parquet at all")
     for read in (lambda: store.rows(EDITS), lambda: ask(store, "FROM edits")):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from storage import compaction, sql
+from storage import compaction, remote, sql
 from storage.compaction import compact, sweep
 from storage.errors import StoreError
 from storage.rows import to_arrow
@@ -150,7 +150,7 @@ def test_a_folder_that_goes_away_is_waited_for_and_not_remade(store, caplog):
 def test_patience_ends(store):
     store.patience = 0.2
     shutil.rmtree(store.root)
-    with pytest.raises(StoreError, match="the store is gone"):
+    with pytest.raises(StoreError, match="is not there"):
         store.lookup(EDITS, ["a"])
 
 
@@ -190,8 +190,9 @@ def test_queries_are_right_while_others_commit_and_compact(any_store):
 
 def test_a_query_whose_files_are_compacted_away_runs_again(any_store, monkeypatch, no_settling):
     fill(any_store, 3)
-    first = any_store.fs.unstrip_protocol(any_store.locate(min(any_store.commits(OUTCOMES))))
-    stale, connect, tries = [f"FROM read_parquet('{first}')"], sql.connect, []
+    monkeypatch.setattr(remote, "ONE_REQUEST", 0)  # as for large files, which are not held in memory
+    first = f"getvariable('ql_store') || '/{min(any_store.commits(OUTCOMES))}'"
+    stale, connect, tries = [f"FROM read_parquet({first})"], sql.connect, []
 
     def connect_before_a_compaction(store):
         connection = connect(store)
