@@ -21,7 +21,8 @@ LORA_SUFFIX = ":lora"
 class ModelRef(Section):
     """A model in a hub repository or in a folder."""
 
-    hub: str | None = None
+    hub: str | None = Field(None, pattern=r"^\w+([.-]\w+)*/\w+([.-]\w+)*$")
+    """Such as `facebook/detr-resnet-50`."""
     revision: str | None = None
     """The hub repository's commit. Without one, the files must be fetched before they can be fingerprinted."""
     folder: Path | None = None

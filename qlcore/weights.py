@@ -108,6 +108,8 @@ def _lacking(files: list[str], ref: ModelRef, role: str) -> str | None:
 def _problem(ref: ModelRef, role: str) -> str | None:
     if ref.folder is not None:
         root = _root(ref, role)
+        if root.is_file():
+            return f"this is a file: give its folder as `folder`, and `path: {root.name}`"
         return _lacking(_files_in(root, ref, role), ref, role) if root.is_dir() else "no such folder"
     if _cached(ref, role):
         return None

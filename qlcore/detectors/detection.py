@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
@@ -88,8 +89,10 @@ def _run(
             for instances in detector(chunk, labels, floor)
         ]
 
-    results = dict(in_batches(pictures, CHUNK, work))
-    return [results[index] for index in range(len(pictures))]
+    # Many edits ask about one source.
+    distinct = list({id(picture): picture for picture in pictures}.values())
+    results = {id(distinct[index]): result for index, result in in_batches(distinct, CHUNK, work)}
+    return [copy(results[id(picture)]) for picture in pictures]
 
 
 @cache

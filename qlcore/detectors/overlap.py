@@ -29,7 +29,8 @@ def borrow_masks(instances: Sequence[Instance], found: Sequence[Instance]) -> li
     shaped = []
     for one, row in zip(instances, ious([one.box for one in instances], [box for box, _ in masks]), strict=True):
         if one.mask is None and row.max(initial=0) > SAME_OBJECT:
-            one = replace(one, mask=_reframe(*masks[row.argmax()], one.box))
+            box, mask = masks[int(row.argmax())]
+            one = replace(one, mask=_reframe(box, mask, one.box))
         shaped.append(one)
     return shaped
 

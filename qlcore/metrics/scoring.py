@@ -8,6 +8,7 @@ from itertools import islice, product
 from PIL import Image
 
 from qlcore.detectors import detect, loaders
+from qlcore.edits import Target
 from qlcore.errors import ItemError
 from qlcore.layout import Instance
 from qlcore.metrics.accuracy import average_precision, countable, object_accuracy
@@ -27,8 +28,10 @@ def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) ->
     jobs = [replace(job, result=_fitted(job.result, job.source.size)) for job in jobs]
     confidence = settings.score.confidence
     models.keep_only(*loaders("judge"))
-    after = _judge(models, [(job.result, job) for job in jobs], min(AP_FLOOR, confidence))
-    by_count = {index: (job.source, job) for index, job in enumerate(jobs) if job.target.edit.kind in JUDGED_BY_COUNT}
+    after = _judge(models, [(job.result, job.target) for job in jobs], min(AP_FLOOR, confidence))
+    by_count = {
+        index: (job.source, job.target) for index, job in enumerate(jobs) if job.target.edit.kind in JUDGED_BY_COUNT
+    }
     before = dict(zip(by_count, _judge(models, list(by_count.values()), confidence), strict=True))
     clip, nearer = _clip(models, jobs, settings.score.clip_margin)
     rewards = _rewards(models, jobs)
@@ -66,14 +69,14 @@ def _fitted(result: Image.Image, size: tuple[int, int]) -> Image.Image:
 
 
 def _judge(
-    models: Models, views: Sequence[tuple[Image.Image, ScoreJob]], floor: float
+    models: Models, views: Sequence[tuple[Image.Image, Target]], floor: float
 ) -> list[list[Instance] | ItemError]:
-    """The countable objects in each picture. A source that many edits ask the same question about is seen once."""
-    questions = {(id(picture), job.target.labels): picture for picture, job in views}
-    answers = detect(models, "judge", list(questions.values()), [labels for _, labels in questions], floor)
-    answer_to = dict(zip(questions, answers, strict=True))
-    found = [(answer_to[id(picture), job.target.labels], job.target) for picture, job in views]
-    return [one if isinstance(one, ItemError) else countable(one, target) for one, target in found]
+    """The countable objects in each picture."""
+    found = detect(models, "judge", [picture for picture, _ in views], [target.labels for _, target in views], floor)
+    return [
+        one if isinstance(one, ItemError) else countable(one, target)
+        for one, (_, target) in zip(found, views, strict=True)
+    ]
 
 
 def _clip(models: Models, jobs: Sequence[ScoreJob], margin: float) -> tuple[list[float | None], dict[int, bool | None]]:

@@ -41,6 +41,7 @@ def test_a_new_editor_joins_the_presets(tmp_path):
     [
         ({"base": "sdlx"}, "Did you mean 'sdxl'"),
         ({"backbon": {"folder": "x"}}, "Did you mean 'backbone"),
+        ({"backbone": {"hub": "https://huggingface.co/a/b"}}, "backbone.hub="),
         ({"backbone": {}}, "either hub or folder"),
         ({"backbone": "org/model"}, "backbone='org/model'"),
         ({"backbone": {"hub": "a/b", "folder": "x"}}, "either hub or folder"),

@@ -8,6 +8,7 @@ from typing import Any
 
 import diffusers
 import torch
+import transformers
 from PIL import Image
 
 from qlcore.batching import in_batches
@@ -49,13 +50,18 @@ def _edit_one(pipeline: Any, ref: EditorRef, job: EditJob) -> Edited | ItemError
     )
     if "width" in _parameters(pipeline):
         inputs |= dict(zip(("width", "height"), inputs["image"].size, strict=True))
-    output = pipeline(
-        prompt=ref.prompt.replace("{instruction}", instruction(job.target)),
-        generator=torch.Generator().manual_seed(job.seed),
-        output_type="np",
-        **inputs,
-        **ref.arguments,
-    )
+    try:
+        output = pipeline(
+            prompt=ref.prompt.replace("{instruction}", instruction(job.target)),
+            generator=torch.Generator().manual_seed(job.seed),
+            output_type="np",
+            **inputs,
+            **ref.arguments,
+        )
+    except ValueError as error:
+        return ItemError(
+            f"{type(pipeline).__name__} turned this down: {error}. Check its size and arguments in the pack."
+        )
     if any(getattr(output, "nsfw_content_detected", None) or ()):
         return ItemError("The editor's safety checker blanked this result. Try another seed.")
     pixels_HWC = output.images[0]
@@ -83,6 +89,8 @@ def _loader(role: str) -> Callable[[Models], Any]:
 
 def _load(role: str, models: Models) -> Any:
     ref: EditorRef = models.pack.model(role)
+    for library in (diffusers, transformers):
+        library.utils.logging.disable_progress_bar()
     pipeline = diffusers.DiffusionPipeline.from_pretrained(
         locate(models.pack, role), variant=ref.variant, torch_dtype=models.dtype, use_safetensors=True
     )

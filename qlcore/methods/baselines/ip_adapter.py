@@ -9,15 +9,14 @@ from qlcore.layout import Layout
 from qlcore.methods.job import Edited, EditJob
 from qlcore.methods.paper import repaint
 from qlcore.models import Models
-from qlcore.settings import Settings
-from qlcore.settings.training import FinetuneSettings
+from qlcore.settings import Settings, resolve
 
 
 def edit(models: Models, settings: Settings, jobs: Sequence[EditJob]) -> Iterator[tuple[int, Edited | ItemError]]:
     pictures = list({id(job.picture): job.picture for job in jobs}.values())
     # The fusion modules start at zero, so without training the caption and the boxes have no effect.
     lessons = [Lesson(picture, Layout(caption="", objects=())) for picture in pictures]
-    untuned = settings.model_copy(update={"finetune": FinetuneSettings(steps=0)})
+    untuned = resolve(settings.model_dump(), {"finetune.steps": 0})
     results = {id(pictures[index]): result for index, result in finetune(models, untuned, lessons)}
     ready = {}
     for index, job in enumerate(jobs):

@@ -63,7 +63,7 @@ def test_a_long_list_goes_through_the_network_in_chunks(models, monkeypatch):
     sizes = []
     network = models.get(detection.loaders("judge")[0]).network
     with network.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0]))):
-        found = found_in(models, [scene.picture for scene in SCENES * 2], "judge")
+        found = found_in(models, [scene.picture.copy() for scene in SCENES * 2], "judge")
     assert sizes == [3, 3, 2]
     assert [len(row) for row in found] == [len(scene.objects) for scene in SCENES * 2]
 

@@ -58,8 +58,9 @@ def jpeg(picture, quality):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_perfect_edit_succeeds(models, settings, kind):
-    scores = score_edits(models, settings, [perfect_edit(seed, kind) for seed in SEEDS])
+@pytest.mark.parametrize("scenes", [len(SEEDS), pytest.param(200, marks=pytest.mark.slow)])
+def test_a_perfect_edit_succeeds(models, settings, kind, scenes):
+    scores = score_edits(models, settings, [perfect_edit(seed, kind) for seed in range(scenes)])
     happened, succeeded = sum(one.edit_happened for one in scores), sum(one.success for one in scores)
     print(f"{kind}: of {len(scores)}, {happened} happened and {succeeded} succeeded")
     # The judge misses some sprites that are stretched to the box of another class.

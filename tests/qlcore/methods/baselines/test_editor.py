@@ -86,6 +86,11 @@ def test_a_misspelt_option_is_refused(tmp_path, settings, changes, message):
         run(tiny("magicbrush", tmp_path, **changes), settings, [job()])
 
 
+def test_a_value_that_the_pipeline_turns_down_fails_its_rows(tmp_path, settings):
+    [failed] = run(tiny("magicbrush", tmp_path, arguments={"prompt_embeds": 1}), settings, [job()])
+    assert "prompt_embeds" in str(failed)
+
+
 def test_an_editor_that_the_pack_lacks_is_refused_before_any_work():
     with pytest.raises(Refused, match="Did you mean 'magicbrush'"):
         check_available(load_pack("sdxl"), find_method("editor:magic-brush").roles)
