@@ -11,7 +11,7 @@ from PIL import Image
 
 from qlcore.boxes import area, intersections
 from qlcore.detectors.detection import detect, loaders
-from qlcore.detectors.overlap import apart_from, borrow_masks, overlaps
+from qlcore.detectors.overlap import apart_from, borrow_masks, covered_share
 from qlcore.errors import ItemError
 from qlcore.language.captions import Caption, counted, describe
 from qlcore.layout import Instance, Layout
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 PART_SHARE = 0.8
 """A doubtful box that shares this much of its or a chosen box's area is a part of that object, or a group."""
+PHANTOM_SHARE = 0.6
+"""A surplus detection is not believed where the chosen boxes of its class cover more than this share of it."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def choose_layout(subject: Subject, found: Sequence[Instance], confidence: float
     return Layout(
         caption=_words(objects),
         objects=tuple(objects),
-        others=(*labelled, *_unclaimed(sure, objects + labelled, bool(given))),
+        others=(*labelled, *_unclaimed(sure, objects + labelled)),
         disagreement=None if agreed else f"{conflict} The layout has {_words(objects)}.",
     )
 
@@ -112,15 +114,12 @@ def _commonest(sure: Sequence[Instance]) -> list[Instance]:
     return max(classes, key=lambda group: (len(group), sum(area(one.box) for one in group)), default=[])
 
 
-def _unclaimed(sure: Sequence[Instance], claimed: Sequence[Instance], loosely: bool) -> list[Instance]:
-    """The detections that are none of the claimed objects. Boxes drawn by people fit their objects `loosely`."""
-    rest = apart_from(sure, claimed)
-    if not loosely:
-        return rest
+def _unclaimed(sure: Sequence[Instance], claimed: Sequence[Instance]) -> list[Instance]:
+    """The detections that are objects of their own: no claimed object again, and no phantom between two of them."""
     return [
         one
-        for one, row in zip(rest, overlaps(rest, claimed), strict=True)
-        if not any(iou > 0.3 and other.label == one.label for iou, other in zip(row, claimed, strict=True))
+        for one in apart_from(sure, claimed)
+        if covered_share(one.box, [other.box for other in claimed if other.label == one.label]) <= PHANTOM_SHARE
     ]
 
 

@@ -23,6 +23,16 @@ def apart_from(instances: Sequence[Instance], taken: Sequence[Instance]) -> list
     return [one for one, iou in zip(instances, nearest, strict=True) if iou <= SAME_OBJECT]
 
 
+def covered_share(box: Box, covers: Sequence[Box]) -> float:
+    """How much of `box` lies in the union of `covers`, sampled on a grid."""
+    steps = (np.arange(32) + 0.5) / 32
+    xs, ys = box[0] + steps * (box[2] - box[0]), (box[1] + steps * (box[3] - box[1]))[:, None]
+    covered_HW = np.zeros((len(steps), len(steps)), bool)
+    for x0, y0, x1, y1 in covers:
+        covered_HW |= (x0 <= xs) & (xs <= x1) & (y0 <= ys) & (ys <= y1)
+    return float(covered_HW.mean())
+
+
 def borrow_masks(instances: Sequence[Instance], found: Sequence[Instance]) -> list[Instance]:
     """The instances, where each that lacks a mask takes that of the same object in `found`."""
     masks = [(one.box, one.mask) for one in found if one.mask is not None]

@@ -48,6 +48,11 @@ def test_surplus_detections_become_bystanders_and_are_recorded():
     assert "says two dogs, but the detector finds three dogs" in layout.disagreement
 
 
+def test_a_surplus_box_across_two_neighbours_is_no_bystander_but_another_class_there_is():
+    pair, ball = [at("dog", 0), at("dog", 1.2)], at("ball", 0.6, 0.7)
+    assert choose("two dogs", [*pair, at("dog", 0.6, 0.6), ball]).others == (ball,)
+
+
 def test_a_shortfall_is_made_up_by_doubtful_objects_but_not_by_parts_or_groups():
     part, group, own = at("dog", 0, 0.45, width=0.04), at("dog", 0, 0.4, width=0.5), at("dog", 6, 0.2)
     assert choose("four dogs", [*DOGS, part, group, own]).objects == (*DOGS, own)
@@ -67,7 +72,7 @@ def test_a_file_name_gives_way_to_the_picture():
 
 
 def test_given_boxes_overrule_the_detector_and_the_count():
-    given = (at("dog", 0.4), at("dog", 6), at("ball", 7))
+    given = (at("dog", 0.3), at("dog", 6), at("ball", 7))
     layout = choose("one dog", [*DOGS[:2], CAT], given=given)
     assert (layout.objects, layout.others) == (given[:2], (given[2], CAT, DOGS[1]))
     assert "the given boxes show two dogs" in layout.disagreement
