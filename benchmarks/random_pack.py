@@ -8,6 +8,7 @@ CONFIGS holds the hub's small files as <owner>/<repository>/...; FOLDER gets abo
 import argparse
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -40,12 +41,14 @@ def write_random_pack(configs: Path, folder: Path, device: str = "cpu", reward_s
     for role in ("backbone", "image_encoder"):
         _copy_files(configs / paths[role].relative_to(folder), paths[role])
 
-    generator = torch.Generator(device).manual_seed(0)
-    _write_diffusion_models(paths, generator)
-    _write_reward(paths, reward_sizes, generator)
-    with torch.random.fork_rng(devices=[]):
+    contents = _diffusion_shapes(paths) | {paths["reward"]: _reward_shapes(reward_sizes)}
+    with ThreadPoolExecutor() as pool, torch.random.fork_rng(devices=[]):
+        writes = [pool.submit(_write_random, path, shapes, device) for path, shapes in contents.items()]
         torch.default_generator.manual_seed(0)
         _write_detectors(paths)
+        _write_vocabulary(paths)
+        for write in writes:
+            write.result()
 
     entries = {
         role: {
@@ -75,7 +78,7 @@ def ip_adapter_shapes(unet: UNet2DConditionModel, embedding_width: int) -> Shape
     return shapes
 
 
-def _write_diffusion_models(paths: Mapping[str, Path], generator: torch.Generator) -> None:
+def _diffusion_shapes(paths: Mapping[str, Path]) -> dict[Path, Shapes]:
     root = paths["backbone"]
     with torch.device("meta"):
         unet = UNet2DConditionModel.from_config(UNet2DConditionModel.load_config(root / "unet"))
@@ -85,7 +88,7 @@ def _write_diffusion_models(paths: Mapping[str, Path], generator: torch.Generato
         vision = _encoder(transformers.CLIPVisionModelWithProjection, paths["image_encoder"])
     # The hub's file has this prefix, which transformers has since dropped from the class.
     first_shapes = {f"text_model.{key.removeprefix('text_model.')}": shape for key, shape in _shapes(first).items()}
-    contents = {
+    return {
         root / "unet/diffusion_pytorch_model.fp16.safetensors": _shapes(unet),
         root / "vae/diffusion_pytorch_model.fp16.safetensors": _shapes(vae),
         root / "text_encoder/model.fp16.safetensors": first_shapes,
@@ -93,17 +96,18 @@ def _write_diffusion_models(paths: Mapping[str, Path], generator: torch.Generato
         paths["image_encoder"] / "model.safetensors": _shapes(vision),
         paths["ip_adapter"]: ip_adapter_shapes(unet, vision.config.projection_dim),
     }
-    for path, shapes in contents.items():
-        save_file(_random(shapes, torch.float16, generator), path, {"format": "pt"})
 
 
-def _write_reward(paths: Mapping[str, Path], sizes: Sequence[int], generator: torch.Generator) -> None:
+def _reward_shapes(sizes: Sequence[int]) -> Shapes:
     with torch.device("meta"):
         shapes = _shapes(RewardNetwork(*sizes))
     for theirs, ours in RENAMED.items():
         shapes = {key.replace(ours, theirs): shape for key, shape in shapes.items()}
-    torch.save(_random(shapes, torch.float32, generator), paths["reward"])
-    # Random weights need no particular vocabulary, only one that keeps common words whole.
+    return shapes
+
+
+def _write_vocabulary(paths: Mapping[str, Path]) -> None:
+    """Random weights need no particular vocabulary, only one that keeps common words whole."""
     tokens = transformers.CLIPTokenizer.from_pretrained(paths["backbone"] / "tokenizer").get_vocab()
     words = [token.removesuffix("</w>") for token in sorted(tokens, key=tokens.get) if token.endswith("</w>")]
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words][:BERT_WORDS]
@@ -130,6 +134,14 @@ def _encoder(model_class: Callable[[Any], Any], folder: Path) -> Any:
 
 def _shapes(model: torch.nn.Module) -> Shapes:
     return {key: tensor.shape for key, tensor in model.state_dict().items()}
+
+
+def _write_random(path: Path, shapes: Shapes, device: str) -> None:
+    generator = torch.Generator(device).manual_seed(0)
+    if path.suffix == ".pt":
+        torch.save(_random(shapes, torch.float32, generator), path)
+    else:
+        save_file(_random(shapes, torch.float16, generator), path, {"format": "pt"})
 
 
 def _random(shapes: Shapes, dtype: torch.dtype, generator: torch.Generator) -> dict[str, torch.Tensor]:
