@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
-from importlib.metadata import distributions
 from typing import Any, cast
 from uuid import UUID
 
@@ -175,7 +174,7 @@ def _start_row(job: Job, plan: Plan, command: str) -> Row:
         "seeds": order.seeds,
         "settings": setup.settings.model_dump_json(),
         "models": json.dumps(models),
-        "version": next((package.version for package in distributions(name="ql-edit")), None),
+        "version": setup.release,
         "flow_run_id": flow_run.id,
         "planned": plan.rows,
     }

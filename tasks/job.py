@@ -14,7 +14,7 @@ from qlcore.pack import Pack, load_pack
 from qlcore.settings import Settings, resolve
 from qlcore.weights import check_available, fingerprint
 from tasks.keys import ADAPTER, Keys, roles_of
-from tasks.shard import Setup
+from tasks.shard import Setup, release
 
 MAX_ROWS = 1_000_000
 """Of `results`, for one run."""
@@ -82,7 +82,7 @@ def check(job: Job) -> Order:
 
     roles = check_models(pack, settings, methods.values())
     fingerprints = {role: fingerprint(pack, role) for role in sorted(roles)}
-    setup = Setup(pack=pack, settings=settings, fingerprints=fingerprints, made_by=job.made_by)
+    setup = Setup(pack=pack, settings=settings, fingerprints=fingerprints, release=release(), made_by=job.made_by)
     return Order(setup=setup, keys=Keys(setup, methods), methods=methods, seeds=seeds, requests=requests)
 
 

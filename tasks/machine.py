@@ -11,7 +11,7 @@ from qlcore.errors import Refused
 from qlcore.pack import Pack
 from qlcore.settings.runtime import RuntimeSettings
 from qlcore.weights import check_available, fingerprint
-from tasks.shard import Setup
+from tasks.shard import Setup, release
 
 if TYPE_CHECKING:
     from qlcore.models import Models
@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 
 
 def check_machine(setup: Setup) -> None:
-    """Refuse unless this machine has the device, and the very weights for which the keys were made."""
+    """Refuse unless this machine has the device, and the very code and weights for which the keys were made."""
+    if release() != setup.release:
+        raise Refused(f"This machine has ql-edit {release()}, and the run was planned by {setup.release}. Match them.")
     check_available(setup.pack, setup.fingerprints)
     for role, planned in setup.fingerprints.items():
         if fingerprint(setup.pack, role) != planned:

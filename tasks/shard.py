@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distributions
 from typing import Self, TypeVar
 
 from pydantic import BaseModel
@@ -25,6 +27,8 @@ class Setup:
     settings: Settings
     fingerprints: dict[str, str]
     """Of each role's weights, as they were when the keys were made."""
+    release: str | None
+    """The version of this package that made the keys. None where it runs without being installed."""
     made_by: str | None = None
     """The maker of pictures that are only to be scored."""
 
@@ -110,6 +114,11 @@ class Shard(BaseModel):
             return cls.model_validate_json(store.get(path))
         except FileNotFoundError:
             return None
+
+
+@cache
+def release() -> str | None:
+    return next((package.version for package in distributions(name="ql-edit")), None)
 
 
 def portions(things: Iterable[T], most: int, pixels: Callable[[T], int]) -> Iterator[list[T]]:

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -81,6 +82,11 @@ def test_keys_follow_the_weights_and_a_worker_with_others_refuses(folder, tmp_pa
     assert changed(keys(folder), keys(folder, models=str(pack))) == "score"
     with pytest.raises(Refused, match=r"The judge at .* is not the one"):
         check_machine(planned)
+
+
+def test_a_worker_of_another_release_refuses(folder):
+    with pytest.raises(Refused, match=r"planned by 0\.0\.1"):
+        check_machine(replace(check(job(folder)).setup, release="0.0.1"))
 
 
 def test_the_label_names_only_the_settings_that_matter_to_the_method(folder):
