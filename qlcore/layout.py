@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from qlcore.boxes import Box, to_pixels
+from qlcore.boxes import Box, grow, to_pixels
 
 Mask = NDArray[np.bool_]
 
@@ -47,3 +47,8 @@ def cover(instances: Iterable[Instance], size: tuple[int, int]) -> Mask:
             shape = Image.fromarray(instance.mask).convert("L").resize((x1 - x0, y1 - y0), Image.Resampling.BILINEAR)
             covered_HW[y0:y1, x0:x1] |= np.asarray(shape) > 127
     return covered_HW
+
+
+def cover_boxes(instances: Iterable[Instance], size: tuple[int, int], margin: float = 0) -> Mask:
+    """The pixels of the instances' boxes, each grown by `margin` of its size."""
+    return cover([Instance(instance.label, grow(instance.box, margin)) for instance in instances], size)

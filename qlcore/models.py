@@ -39,8 +39,8 @@ class Models:
         self.dtype = _dtype(runtime.dtype, self.device)
         self.workload = Workload()
         self.loading_seconds = 0.0
-        # Only the fusion modules compute in float32 on a GPU, and their results are rounded to 16 bits.
-        torch.backends.cuda.matmul.allow_tf32 = self.dtype != torch.float32
+        # What a 16-bit run still computes in float32, such as the fusion modules, can do with TensorFloat-32.
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = self.dtype != torch.float32
         self._loaded: dict[Callable[[Models], Any], Any] = {}
         self._large: set[Callable[[Models], Any]] = set()
 

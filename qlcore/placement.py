@@ -32,6 +32,10 @@ def place(neighbours: Sequence[Box], obstacles: Sequence[Box], count: int, rng: 
     return best
 
 
+def cut_by_frame(box: Box) -> bool:
+    return min(box) < 0.004 or max(box) > 0.996
+
+
 def supports(box: Box, neighbours: Sequence[Box]) -> bool:
     """Whether the neighbours are on this thing, as cups are on a table. New ones may stand on it too."""
     inside = intersections(neighbours, [box])[:, 0] > [0.7 * area(neighbour) for neighbour in neighbours]
@@ -40,7 +44,7 @@ def supports(box: Box, neighbours: Sequence[Box]) -> bool:
 
 def _candidates(neighbours: Sequence[Box], reach: float, scale: float, rng: np.random.Generator) -> NDArray[np.float64]:
     boxes = np.array(neighbours)
-    whole = ((boxes > 0.004) & (boxes < 0.996)).all(1)
+    whole = ~np.array([cut_by_frame(box) for box in neighbours])
     # A box that the frame cuts says little about size.
     models = boxes[whole] if whole.any() else boxes
     # Below the neighbours is still ground, whereas above them is soon sky.

@@ -85,7 +85,7 @@ def _change_count(
     obstacles = [other.box for other in (*source, *bystanders) if not supports(other.box, neighbours)]
     boxes = find_room(neighbours, obstacles, change, rng)
     if len(boxes) < change:
-        raise ItemError(f"No room to add {counted(label, change)}: only {len(boxes)} would fit without overlap.")
+        raise ItemError(f"No room to add {counted(label, change)}: {len(boxes) or 'none'} would fit without overlap.")
     return [], [Instance(label, box) for box in boxes]
 
 

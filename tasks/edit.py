@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from qlcore.boxes import area, intersections
 from qlcore.errors import ItemError
 from qlcore.images import encode_png
-from qlcore.language.instructions import phrase
 from qlcore.methods import find_method
 from qlcore.methods.job import Edited, EditJob
 from storage.schemas import EDITS
@@ -57,7 +56,6 @@ def _make(bench: Workbench, method: str, asked: list[tuple[Picture, Item]]) -> N
         EditJob(
             picture=bench.sources[picture.layout_key],
             target=bench.targets[item.edit_key],
-            instruction=phrase(item.edit),
             seed=item.seed,
             adapter=adapters.get(item.adapter_key or ""),
         )

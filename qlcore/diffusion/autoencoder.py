@@ -9,6 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from qlcore.canvas import Size
+from qlcore.diffusion.blocks import PLAIN, Blocks
 from qlcore.diffusion.loading import load_frozen
 from qlcore.errors import ItemError
 from qlcore.models import Models
@@ -30,17 +31,17 @@ class Autoencoder:
         return self.vae.config.latent_channels, size[1] // self.factor, size[0] // self.factor
 
     @torch.no_grad()
-    def encode(self, pictures: Sequence[Image.Image], size: Size) -> Tensor:
+    def encode(self, pictures: Sequence[Image.Image], size: Size, blocks: Blocks = PLAIN) -> Tensor:
         """Scaled float32 latents of the pictures, each stretched to `size`."""
         pixels_BHWC = torch.from_numpy(np.stack([p.resize(size, Image.Resampling.LANCZOS) for p in pictures]))
         pixels_BCHW = (pixels_BHWC.to(self.vae.device).permute(0, 3, 1, 2) / 127.5 - 1).to(self.vae.dtype)
-        means = [self.vae.encode(chunk).latent_dist.mean for chunk in pixels_BCHW.split(CHUNK)]
-        return torch.cat(means).float() * self.vae.config.scaling_factor
+        mean_BCHW, _ = self.vae.quant_conv(_in_chunks(self.vae.encoder, pixels_BCHW, blocks)).chunk(2, 1)
+        return mean_BCHW.float() * self.vae.config.scaling_factor
 
     @torch.no_grad()
-    def decode(self, latents_BCHW: Tensor) -> list[Image.Image | ItemError]:
+    def decode(self, latents_BCHW: Tensor, blocks: Blocks = PLAIN) -> list[Image.Image | ItemError]:
         unscaled_BCHW = (latents_BCHW / self.vae.config.scaling_factor).to(self.vae.dtype)
-        pixels_BCHW = torch.cat([self.vae.decode(chunk).sample for chunk in unscaled_BCHW.split(CHUNK)]).float()
+        pixels_BCHW = _in_chunks(self.vae.decoder, self.vae.post_quant_conv(unscaled_BCHW), blocks).float()
         finite_B = pixels_BCHW.isfinite().flatten(1).all(1).tolist()
         bytes_BHWC = ((pixels_BCHW + 1) * 127.5).clamp(0, 255).round().byte().permute(0, 2, 3, 1).contiguous().cpu()
         return [
@@ -49,6 +50,12 @@ class Autoencoder:
             else ItemError("Sampling gave non-finite pixels. Try another runtime.dtype.")
             for pixels, finite in zip(bytes_BHWC.numpy(), finite_B, strict=True)
         ]
+
+
+def _in_chunks(module: torch.nn.Module, x_BCHW: Tensor, blocks: Blocks) -> Tensor:
+    """Only full chunks take the given blocks, which keeps compiled code to one shape."""
+    chunks = [chunk.clone(memory_format=torch.channels_last) for chunk in x_BCHW.split(CHUNK)]
+    return torch.cat([(blocks if len(chunk) == CHUNK else PLAIN).whole(module, chunk) for chunk in chunks])
 
 
 def load_autoencoder(models: Models) -> Autoencoder:

@@ -42,16 +42,25 @@ def layer(block: Any, x_BND: Tensor, text_BND: Tensor | None, image_BND: Tensor 
         x_BND = x_BND + cross.to_out[0](sum(rest, first))
     else:
         x_BND = x_BND + cross.to_out[0].bias
-    return x_BND + block.ff(block.norm3(x_BND))
+    # GEGLU as two products. As one, its backward pass joins the halves in a kernel that takes 7% of a training step.
+    widen, narrow, normal_BND = block.ff.net[0].proj, block.ff.net[-1], block.norm3(x_BND)
+    value, gate = (F.linear(normal_BND, *half) for half in zip(widen.weight.chunk(2), widen.bias.chunk(2), strict=True))
+    return x_BND + narrow(value * F.gelu(gate))
+
+
+def whole(module: Any, x_BCHW: Tensor) -> Tensor:
+    """A half of the autoencoder."""
+    return module(x_BCHW)
 
 
 class Blocks(NamedTuple):
     resnet: Callable[..., Tensor]
     to_tokens: Callable[..., Tensor]
     layer: Callable[..., Tensor]
+    whole: Callable[..., Tensor]
 
 
-PLAIN = Blocks(resnet, to_tokens, layer)
+PLAIN = Blocks(resnet, to_tokens, layer, whole)
 
 
 @cache

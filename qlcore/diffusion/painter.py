@@ -16,7 +16,7 @@ from qlcore.diffusion.acceleration import choose_execution, replayed
 from qlcore.diffusion.autoencoder import Autoencoder, load_autoencoder
 from qlcore.diffusion.blocks import Blocks
 from qlcore.diffusion.denoiser import Condition, Denoiser, load_denoiser
-from qlcore.diffusion.sampler import Predict, sample, schedule, step_counts
+from qlcore.diffusion.sampler import Predict, Step, sample, schedule, step_counts
 from qlcore.diffusion.text import load_text
 from qlcore.errors import ItemError
 from qlcore.layout import Mask
@@ -89,7 +89,7 @@ def _paint_batch(
     shape = autoencoder.latent_shape(size)
     noises = [torch.randn(shape, generator=torch.Generator().manual_seed(stroke.seed)) for stroke in strokes]
     noise_BCHW = torch.stack(noises).to(models.device)
-    start_BCHW, free_BCHW = _starts(autoencoder, strokes, noise_BCHW)
+    start_BCHW, free_BCHW = _starts(autoencoder, strokes, noise_BCHW, blocks)
     steps = schedule(denoiser.scheduler, settings, strength)
 
     def hold(x_BCHW: Tensor, sigma: float) -> Tensor:
@@ -108,7 +108,7 @@ def _paint_batch(
         hold(first_BCHW, steps[0].sigma),
         hold,
     )
-    return autoencoder.decode(latents_BCHW[:count])
+    return autoencoder.decode(latents_BCHW, blocks)[:count]
 
 
 def _image_branches(
@@ -125,12 +125,14 @@ def _image_branches(
     return kept, dropped
 
 
-def _starts(autoencoder: Autoencoder, strokes: list[Stroke], like_BCHW: Tensor) -> tuple[Tensor, Tensor]:
+def _starts(
+    autoencoder: Autoencoder, strokes: list[Stroke], like_BCHW: Tensor, blocks: Blocks
+) -> tuple[Tensor, Tensor]:
     """The latents to start from, and the cells in which any pixel is free."""
     size = strokes[0].size
     start_BCHW = torch.zeros_like(like_BCHW)
     if started := {row: stroke.start for row, stroke in enumerate(strokes) if stroke.start is not None}:
-        start_BCHW[list(started)] = autoencoder.encode(list(started.values()), size)
+        start_BCHW[list(started)] = autoencoder.encode(list(started.values()), size, blocks)
     free_BHW = np.stack([np.ones(size[::-1], bool) if stroke.free is None else stroke.free for stroke in strokes])
     free_BCHW = torch.from_numpy(free_BHW).to(like_BCHW.device)[:, None].float()
     return start_BCHW, F.max_pool2d(free_BCHW, autoencoder.factor) > 0
@@ -139,14 +141,18 @@ def _starts(autoencoder: Autoencoder, strokes: list[Stroke], like_BCHW: Tensor) 
 def _predictor(denoiser: Denoiser, condition: Condition, blocks: Blocks, like_BCHW: Tensor) -> Predict:
     input_BCHW, timestep_B = torch.empty_like(like_BCHW), like_BCHW.new_empty(len(like_BCHW))
 
-    def step() -> Tensor:
+    def forward() -> Tensor:
         return denoiser(input_BCHW, timestep_B, condition, blocks)
 
-    run = replayed(step, denoiser.device, warm_ups=1) if len(like_BCHW) <= LAUNCH_BOUND_ROWS else step
+    run = replayed(forward, denoiser.device, warm_ups=1) if len(like_BCHW) <= LAUNCH_BOUND_ROWS else forward
 
-    def predict(x_BCHW: Tensor, timestep: float) -> Tensor:
+    def predict(x_BCHW: Tensor, step: Step) -> Tensor:
+        if not step.adapted:
+            # In place, so that a graph and compiled code stay valid.
+            for keys_values_BND in condition.image.values():
+                keys_values_BND.zero_()
         input_BCHW.copy_(x_BCHW)
-        timestep_B.fill_(timestep)
+        timestep_B.fill_(step.timestep)
         return run()
 
     return predict

@@ -9,15 +9,17 @@ from torch import Tensor
 
 from qlcore.settings.editing import EditSettings
 
-Predict = Callable[[Tensor, float], Tensor]
-"""The noise in a scaled latent at a timestep."""
-
 
 class Step(NamedTuple):
     timestep: float
     sigma: float
     next_sigma: float
     guided: bool
+    adapted: bool
+
+
+Predict = Callable[[Tensor, Step], Tensor]
+"""The noise in a scaled latent."""
 
 
 def step_counts(settings: EditSettings, strength: float) -> tuple[int, int]:
@@ -31,7 +33,10 @@ def schedule(scheduler: EulerDiscreteScheduler, settings: EditSettings, strength
     scheduler.set_timesteps(settings.steps)
     steps, guided = step_counts(settings, strength)
     timesteps, sigmas = scheduler.timesteps[-steps:].tolist(), scheduler.sigmas[-steps - 1 :].tolist()
-    return [Step(timesteps[i], sigmas[i], sigmas[i + 1], i < guided) for i in range(steps)]
+    return [
+        Step(timesteps[i], sigmas[i], sigmas[i + 1], i < guided, i < steps * settings.adapter_share)
+        for i in range(steps)
+    ]
 
 
 def sample(
@@ -45,8 +50,8 @@ def sample(
     """Denoise `x`. After each step, `hold` puts back what must not change, at the new noise level."""
     for step in steps:
         scaled_BCHW = x_BCHW / (step.sigma**2 + 1) ** 0.5
-        noise_BCHW = conditional(scaled_BCHW, step.timestep)
+        noise_BCHW = conditional(scaled_BCHW, step)
         if step.guided:
-            noise_BCHW = torch.lerp(unconditional(scaled_BCHW, step.timestep), noise_BCHW, guidance)  # Eq. 9
+            noise_BCHW = torch.lerp(unconditional(scaled_BCHW, step), noise_BCHW, guidance)  # Eq. 9
         x_BCHW = hold(x_BCHW + (step.next_sigma - step.sigma) * noise_BCHW, step.next_sigma)
     return x_BCHW

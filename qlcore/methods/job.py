@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 class EditJob:
     picture: Image.Image
     target: Target
-    instruction: str
-    """The edit in canonical words, for methods that read instructions."""
     seed: int
     adapter: BakedAdapter | None = None
     """The picture's fine-tuned adapter, where the method asks for one."""

@@ -10,7 +10,8 @@ from qlcore.layout import Mask
 from qlcore.retouch.matting import matte
 from qlcore.retouch.pixels import Pixels, resize
 
-MAX_STRETCH = 1.25
+OVERHANG = 1.07
+LEAST_FILL = 0.72
 
 
 @dataclass(frozen=True)
@@ -35,30 +36,21 @@ class Cutout:
         return replace(self, pixels_HWC=self.pixels_HWC[:, ::-1])
 
     def fitted(self, box: Box, size: tuple[int, int]) -> Self:
-        """Scaled to stand in the box. A shape unlike the box's is stretched only a little, and leaves it part empty."""
+        """Scaled to stand in the box. It is stretched only where it would fill too little of the box to count."""
         x0, y0, x1, y1 = to_pixels(box, size)
-        height, width = self.pixels_HWC.shape[:2]
-        scales = np.array([(x1 - x0) / width, (y1 - y0) / height])
-        # Under about 0.6 of the box, the object would no longer count as standing in it.
-        scales = np.minimum(scales, max(scales.min() * MAX_STRETCH, scales.max() * 0.7))
-        width, height = max(round(width * scales[0]), 1), max(round(height * scales[1]), 1)
+        own = np.array(self.pixels_HWC.shape[1::-1])
+        filling = (x1 - x0, y1 - y0) / own
+        scales = np.maximum(min(filling.min() * OVERHANG, filling.max()), filling * LEAST_FILL)
+        width, height = (own * scales).round().clip(1, size).astype(int).tolist()
         pixels_HWC = resize(np.ascontiguousarray(self.pixels_HWC), (width, height)).clip(0, (255, 255, 255, 1))
-        return replace(self, pixels_HWC=pixels_HWC.astype(np.float32), left=(x0 + x1 - width) // 2, top=y1 - height)
+        left = min(max((x0 + x1 - width) // 2, 0), size[0] - width)
+        return replace(self, pixels_HWC=pixels_HWC.astype(np.float32), left=left, top=max(y1 - height, 0))
 
     def paste(self, onto_HWC: Pixels) -> None:
-        patch_HWC = onto_HWC[self._place]
+        height, width = self.pixels_HWC.shape[:2]
+        patch_HWC = onto_HWC[self.top : self.top + height, self.left : self.left + width]
         patch_HWC *= 1 - self.pixels_HWC[..., 3:]
         patch_HWC += self.pixels_HWC[..., :3]
-
-    def mask(self, size: tuple[int, int]) -> Mask:
-        mask_HW = np.zeros(size[::-1], bool)
-        mask_HW[self._place] = self.pixels_HWC[..., 3] > 0.5
-        return mask_HW
-
-    @property
-    def _place(self) -> tuple[slice, slice]:
-        height, width = self.pixels_HWC.shape[:2]
-        return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
 
 def _extent(mask_HW: Mask, margin: int) -> tuple[slice, slice]:

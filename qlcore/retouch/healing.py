@@ -2,17 +2,25 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from qlcore.layout import Mask
-from qlcore.retouch.pixels import Pixels, distance_to, mix, resize, spread
+from qlcore.retouch.pixels import Pixels, dilate, distance_to, mix, resize, spread
 
 DIRECTIONS = 16
-WORKING_SIDE = 160
-"""A fill has no fine detail to lose; the denoising that follows supplies that."""
+WORKING_SIDE = 128
+"""Chords are followed at about this size. They carry no fine detail."""
 
 
 def heal(pixels_HWC: Pixels, hole_HW: Mask, avoid_HW: Mask) -> Pixels:
-    """The picture with the hole filled from around it, though not from `avoid`.
+    """The picture with the hole filled from around it, though not from `avoid`."""
+    filled_HWC = fill(pixels_HWC, hole_HW, avoid_HW)
+    grain = 1.5 * max(hole_HW.size**0.5 / WORKING_SIDE, 1)
+    return filled_HWC + _mirrored_texture(pixels_HWC, hole_HW, hole_HW | avoid_HW, grain) * hole_HW[..., None]
+
+
+def fill(pixels_HWC: Pixels, hole_HW: Mask, avoid_HW: Mask) -> Pixels:
+    """As `heal`, without texture.
 
     A smooth fill would smear every line that runs behind the object, such as a horizon or a table's edge. So each
     pixel is interpolated along straight chords across the hole, and trusts those whose two ends agree.
@@ -27,10 +35,16 @@ def heal(pixels_HWC: Pixels, hole_HW: Mask, avoid_HW: Mask) -> Pixels:
         for mask in (hole_HW, hole_HW | avoid_HW)
     )
     small = spread(cv2.resize(pixels_HWC, size, interpolation=cv2.INTER_AREA), ~unknown)
-    if not unknown.all():
-        small[small_hole] = _along_chords(small, small_hole, unknown)
-        small = mix(small, cv2.GaussianBlur(small, (0, 0), 0.6), small_hole)
-    return mix(pixels_HWC, resize(small, (width, height)), hole_HW)
+    if unknown.all():
+        return mix(pixels_HWC, np.full_like(pixels_HWC, pixels_HWC.mean((0, 1))), hole_HW)
+    calm = cv2.medianBlur(small, 3)
+    calm[small_hole] = _along_chords(calm, small_hole, unknown)
+    lines = cv2.GaussianBlur(cv2.medianBlur(calm, 3), (0, 0), 0.6)
+    # On rough ground most chords only drag texture into streaks, so deep in the hole they give way to a blur.
+    _, roughness = _texture(small, small_hole, unknown, 1.5)
+    doubt_HW = np.float32(np.clip((roughness - 0.5) / 1.5, 0, 1)) * (distance_to(~unknown) / 5).clip(0, 1)
+    fill_HWC = resize(mix(lines, cv2.GaussianBlur(lines, (0, 0), 5), doubt_HW), (width, height))
+    return mix(pixels_HWC, fill_HWC, hole_HW)
 
 
 def match_colours(new_HWC: Pixels, old_HWC: Pixels, shared_HW: Mask, reach: float) -> Pixels:
@@ -41,32 +55,52 @@ def match_colours(new_HWC: Pixels, old_HWC: Pixels, shared_HW: Mask, reach: floa
     return new_HWC + cv2.GaussianBlur(spread(old_HWC - new_HWC, shared_HW), (0, 0), reach)
 
 
+def _texture(pixels_HWC: Pixels, hole_HW: Mask, unknown_HW: Mask, grain: float) -> tuple[Pixels, float]:
+    """The detail finer than `grain`, and its usual size around the hole. Lone edges do not count."""
+    ground_HWC = spread(pixels_HWC, ~unknown_HW)
+    detail_HWC = (ground_HWC - cv2.GaussianBlur(ground_HWC, (0, 0), grain)) * ~unknown_HW[..., None]
+    around_HW = dilate(hole_HW, 8 * grain) & ~unknown_HW
+    return detail_HWC, float(np.median(np.abs(detail_HWC[around_HW]))) if around_HW.any() else 0.0
+
+
+def _mirrored_texture(pixels_HWC: Pixels, hole_HW: Mask, unknown_HW: Mask, grain: float) -> Pixels:
+    """Detail reflected into the hole. A denoiser reads a smooth patch as out of focus, and would keep it so."""
+    detail_HWC, roughness = _texture(pixels_HWC, hole_HW, unknown_HW, grain)
+    nearest = ndimage.distance_transform_edt(unknown_HW, return_distances=False, return_indices=True)
+    y, x = (2 * nearest - np.indices(hole_HW.shape)).astype(np.float32)
+    mirrored_HWC = cv2.remap(detail_HWC, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
+    return mirrored_HWC.clip(-3 * roughness, 3 * roughness)
+
+
 def _along_chords(pixels_HWC: Pixels, hole_HW: Mask, unknown_HW: Mask) -> Pixels:
-    angles = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
-    heading = np.stack([np.sin(angles), np.cos(angles)], -1).astype(np.float32)
+    angles = np.arange(DIRECTIONS, dtype=np.float32) * np.pi / DIRECTIONS
     origin = np.argwhere(hole_HW).astype(np.float32)
-    depth_HW, corner = distance_to(~unknown_HW), np.subtract(hole_HW.shape, 1)
-    edges_HWC = _edge_tensor(pixels_HWC, ~unknown_HW)
+    depth_HW = distance_to(~unknown_HW)
 
-    # Axes from here on: end of the chord, direction, pixel.
-    rays = np.stack([heading, -heading])[:, :, None]
-    length = np.zeros((2, DIRECTIONS, len(origin)), np.float32)
-    for _ in range(14):
-        at = origin + rays * length[..., None]
-        y, x = np.moveaxis(at.round().clip(0, corner).astype(np.intp), -1, 0)
-        length += depth_HW[y, x]
-    landed = (depth_HW[y, x] == 0) & (np.abs(at[..., 0] - y) + np.abs(at[..., 1] - x) < 2)
-    colour = pixels_HWC[y, x]
+    # Axes from here on: end of the chord, direction, pixel. A ray can always go as far as the nearest known pixel.
+    length = np.repeat(depth_HW[hole_HW][None], 2 * DIRECTIONS, 0)
+    y, x = (np.concatenate([part, -part])[:, None] for part in (np.sin(angles), np.cos(angles)))
 
-    nearness = landed / length.clip(1) + 1e-9
+    def at_ends(array: Pixels) -> Pixels:
+        across, down = origin[:, 1] + x * length, origin[:, 0] + y * length
+        return cv2.remap(array, across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_CONSTANT)
+
+    for _ in range(24):
+        length += at_ends(depth_HW)
+    ends = at_ends(np.dstack([pixels_HWC, (~unknown_HW).astype(np.float32)])).reshape(2, DIRECTIONS, -1, 4)
+    edges = at_ends(_edge_tensor(pixels_HWC, ~unknown_HW)).reshape(2, DIRECTIONS, -1, 2)
+    colour, landed, length = ends[..., :3], ends[..., 3] > 0, length.reshape(2, DIRECTIONS, -1)
+
+    nearness = landed / length + np.float32(1e-9)
     chord = (colour * nearness[..., None]).sum(0) / nearness.sum(0)[..., None]
-    mismatch = np.where(landed.all(0), np.square(colour[0] - colour[1]).sum(-1), 900)
+    # A chord that leaves the frame cannot be checked. Lines behind objects are mostly level, so a level one is trusted.
+    unchecked = np.where(angles == 0, 60, 2000).astype(np.float32)[:, None]
+    mismatch = np.where(landed.all(0), np.square(colour[0] - colour[1]).sum(-1), unchecked)
     # Positive where an edge at the chord's end runs along it, negative where one crosses it.
-    turn = np.stack([np.cos(2 * angles), np.sin(2 * angles)], -1)[:, None]
-    along = np.where(landed, (edges_HWC[y, x] * turn).sum(-1), np.inf).min(0)
-    span = np.where(landed.all(0), length.sum(0), 2 * (length * landed).sum(0)).clip(1)
-    weight = landed.any(0) * (1 + np.nan_to_num(along, posinf=0).clip(0) / 4) / (mismatch + 60) ** 2 / span
-    weight = weight.astype(np.float64)[..., None]
+    along = edges[..., 0] * np.cos(2 * angles)[:, None] + edges[..., 1] * np.sin(2 * angles)[:, None]
+    along = np.where(landed, along, along[::-1]).min(0).clip(0)
+    span = (2 * (length * landed).sum(0) / landed.sum(0).clip(1)).clip(1)
+    weight = (landed.any(0) * (1 + along / 4) / (mismatch + 60) ** 2 / span)[..., None]
     return ((chord * weight).sum(0) + 1e-16 * pixels_HWC[hole_HW]) / (weight.sum(0) + 1e-16)
 
 

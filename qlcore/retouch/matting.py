@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from qlcore.boxes import area, grow, intersections, to_pixels
-from qlcore.layout import Instance, Mask, cover
+from qlcore.layout import Instance, Mask, cover, cover_boxes
 from qlcore.retouch.pixels import Pixels, dilate, distance_to, erode, spread
 
 DOUBT = 0.1
@@ -17,7 +17,7 @@ DOUBT = 0.1
 WORKING_SIDE = 96
 
 
-def _doubt_px(instance: Instance, size: tuple[int, int]) -> float:
+def doubt_px(instance: Instance, size: tuple[int, int]) -> float:
     return max(2, min(DOUBT * (area(instance.box) * size[0] * size[1]) ** 0.5, 0.025 * max(size)))
 
 
@@ -31,14 +31,6 @@ def outlines(pixels_HWC: Pixels, instances: Sequence[Instance], crowd: Sequence[
     ]
 
 
-def footprint(instances: Sequence[Instance], shapes: Sequence[Mask], size: tuple[int, int]) -> Mask:
-    """All that must go for no trace of the objects to stay. Here too much is harmless, and too little is a ghost."""
-    gone_HW = np.zeros(size[::-1], bool)
-    for instance, shape in zip(instances, shapes, strict=True):
-        gone_HW |= dilate(shape | cover([instance], size), max(2.5, 0.9 * _doubt_px(instance, size)))
-    return gone_HW
-
-
 def _outline(pixels_HWC: Pixels, instance: Instance, neighbours: Sequence[Instance]) -> Mask:
     """The object's pixels. Near the rough outline, each goes to the side on which its colour occurs close by."""
     size = pixels_HWC.shape[1], pixels_HWC.shape[0]
@@ -50,13 +42,15 @@ def _outline(pixels_HWC: Pixels, instance: Instance, neighbours: Sequence[Instan
         return cv2.resize(array[y0:y1, x0:x1].astype(np.float32), small, interpolation=cv2.INTER_AREA)
 
     rough, others = crop(cover([instance], size)) > 0.5, crop(cover(neighbours, size)) > 0.5
-    doubt = max(_doubt_px(instance, size) * scale, 1.5)
-    box = crop(cover([Instance(instance.label, instance.box)], size)) > 0
+    if instance.mask is None:
+        rough = _within_box(crop(pixels_HWC), rough)
+    doubt = max(doubt_px(instance, size) * scale, 1.5)
+    box = crop(cover_boxes([instance], size)) > 0
+    crowd = crop(cover_boxes(neighbours, size)) > 0
     # Parts that a mask misses, such as legs and tails, still lie within the box.
-    possible = dilate(box, doubt * 0.7) & (rough | (distance_to(rough) < distance_to(others)))
+    possible = dilate(box, doubt * 0.7) & (rough | ~crowd | (distance_to(rough) < distance_to(others)))
     depth = distance_to(~np.pad(rough, 1))[1:-1, 1:-1]
-    certain = depth > (min(doubt, depth.max() / 2) if instance.mask is not None else depth.max() * 0.6)
-    crowd = crop(cover([Instance(other.label, other.box) for other in neighbours], size)) > 0
+    certain = depth > min(2 * doubt, depth.max() * 0.6)
     ground = ~dilate(box, doubt * 0.7 + 1) & ~dilate(others, doubt)
     if (ground & ~crowd).sum() > ground.sum() / 4:
         ground &= ~crowd
@@ -70,20 +64,36 @@ def _outline(pixels_HWC: Pixels, instance: Instance, neighbours: Sequence[Instan
 
 def matte(pixels_HWC: Pixels, mask_HW: Mask) -> tuple[Pixels, Pixels]:
     """The object's own colours and its opacity. Edge pixels are unmixed from the ground, which would be a halo."""
-    edge = max(1, max(mask_HW.shape) / 256)
-    inside, near = erode(mask_HW, edge), dilate(mask_HW, edge)
+    edge = max(1, max(mask_HW.shape) / 320)
     ground_HWC = spread(pixels_HWC, ~dilate(mask_HW, 1.5 * edge))
-    thin = mask_HW & ~dilate(inside, 1.5 * edge)
-    front_HWC = spread(pixels_HWC, inside | thin)
-    step_HWC = front_HWC - ground_HWC
+    offset_HWC = pixels_HWC - ground_HWC
+    # The colour close by that is farthest from the ground's is the least mixed with it.
+    purity_HW = (np.square(offset_HWC).sum(-1) / 100**2 + 1e-3) ** 2 * mask_HW
+    step_HWC = cv2.GaussianBlur(offset_HWC * purity_HW[..., None], (0, 0), 0.8 * edge)
+    step_HWC /= cv2.GaussianBlur(purity_HW, (0, 0), 0.8 * edge)[..., None] + 1e-12
     # Where object and ground are alike in colour, the outline itself is the better guess.
-    prior_HW, trust = cv2.GaussianBlur(mask_HW.astype(np.float32), (0, 0), 0.5 * edge), 200
-    alpha_HW = (((pixels_HWC - ground_HWC) * step_HWC).sum(-1) + trust * prior_HW) / (
-        np.square(step_HWC).sum(-1) + trust
-    )
-    alpha_HW = np.where(inside, 1, (alpha_HW * 1.1 - 0.05).clip(0, 1) * near).astype(np.float32)
-    unmixed_HWC = pixels_HWC + (1 - alpha_HW[..., None]) * step_HWC
-    return unmixed_HWC.clip(0, 255), alpha_HW
+    prior_HW, trust = cv2.GaussianBlur(mask_HW.astype(np.float32), (0, 0), 0.5 * edge), 300
+    alpha_HW = ((offset_HWC * step_HWC).sum(-1) + trust * prior_HW) / (np.square(step_HWC).sum(-1) + trust)
+    # A pixel that is no mixture of the two shows another of the object's colours.
+    unexplained_HW = np.linalg.norm(offset_HWC - alpha_HW.clip(0, 1)[..., None] * step_HWC, axis=-1)
+    alpha_HW = np.maximum(alpha_HW * 1.15 - 0.07, (unexplained_HW - 15) / 35 * mask_HW).clip(0, 1)
+    alpha_HW = np.where(erode(mask_HW, 2 * edge), 1, alpha_HW * dilate(mask_HW, edge)).astype(np.float32)
+    return (ground_HWC + offset_HWC / alpha_HW.clip(0.2)[..., None]).clip(0, 255), alpha_HW
+
+
+def _within_box(pixels_HWC: Pixels, box: Mask) -> Mask:
+    """A rough mask by GrabCut, for a detector that gives none. The whole box where that finds too little."""
+    if min(box.sum(), (~box).sum()) < 20:
+        return box
+    labels = np.where(box, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
+    # Left to itself, GrabCut gives up an object that looks like its ground. The very middle is taken on trust.
+    depth = distance_to(~np.pad(box, 1))[1:-1, 1:-1]
+    labels[depth > 0.8 * depth.max()] = cv2.GC_FGD
+    cv2.setRNGSeed(0)  # This thread's generator only.
+    no_model = np.zeros((2, 1, 65))
+    cv2.grabCut(pixels_HWC.clip(0, 255).astype(np.uint8), labels, (0, 0, 0, 0), *no_model, 3, cv2.GC_INIT_WITH_MASK)
+    found = np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD))
+    return found if found.sum() > 0.15 * box.sum() else box
 
 
 def _classify(pixels_HWC: Pixels, certain: Mask, possible: Mask, ground: Mask, outside_HW: Pixels) -> Mask:

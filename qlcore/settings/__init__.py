@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-
 from qlcore.errors import Refused
 from qlcore.settings.baselines import BaselineSettings
 from qlcore.settings.detection import DetectSettings, ScoreSettings

@@ -19,18 +19,22 @@ class EditSettings(Section):
     """Share of the steps, from the noisiest, that are guided. A guided step costs two UNet passes."""
     adapter_scale: float = Field(0.8, ge=0)
     """The weight lambda of Eq. 7."""
+    adapter_share: float = Field(1.0, ge=0, le=1)
+    """Share of the steps, from the noisiest, in which the adapter acts."""
 
 
 class AnchoredSettings(Section):
-    steps: int = Field(20, ge=1, le=1000)
+    steps: int = Field(16, ge=1, le=1000)
     """Denoising steps from full noise, in place of `edit.steps`. Held regions need fewer."""
     guided_share: float = Field(0.5, ge=0, le=1)
     """In place of `edit.guided_share`."""
+    adapter_share: float = Field(0.2, ge=0, le=1)
+    """In place of `edit.adapter_share`. Once the layout stands, the adapter only bends new objects to the old shapes."""
     class_strength: float = Field(0.95, gt=0, le=1)
     """Share of the steps that draws new objects in place of old ones."""
     seed_strength: float = Field(0.5, gt=0, le=1)
     """Share of the steps that makes an object of its own from a copy of a neighbour."""
-    fill_strength: float = Field(0.25, gt=0, le=1)
+    fill_strength: float = Field(0.35, gt=0, le=1)
     """Share of the steps that gives texture to the ground where an object was erased."""
     style_strength: float = Field(0.7, gt=0, le=1)
     """Share of the steps that restyles a picture."""

@@ -9,14 +9,16 @@ from scipy.optimize import linear_sum_assignment
 from qlcore.detectors.overlap import overlaps
 from qlcore.layout import Instance
 
-GOOD_IOU = 0.6
+NEAR_IOU = 0.3
+"""A detection this near to a wanted box is an attempt at that object."""
+GOOD_IOU = 0.57
 """Above the metric's 0.5, since another detector draws its boxes a little differently."""
 
 
 @dataclass(frozen=True)
 class Check:
     scores: list[float]
-    """For each wanted object, the detector's confidence in it; 0 where it is missing."""
+    """For each wanted object, the detector's confidence in it; less where it is off its box, and 0 where it is missing."""
     wrong: list[int]
     strays: list[Instance]
 
@@ -30,11 +32,11 @@ class Check:
         return -len(self.wrong) - len(self.strays), sum(self.scores)
 
 
-def pair(wanted: Sequence[Instance], found: Sequence[Instance], least_iou: float) -> list[Instance | None]:
+def pair(wanted: Sequence[Instance], found: Sequence[Instance]) -> list[Instance | None]:
     """For each wanted object, a different detection of its class in about its place."""
     same = np.equal.outer([one.label for one in wanted] or "", [one.label for one in found] or "")
     iou = overlaps(wanted, found)
-    fit = (iou > least_iou) * same * (iou + [one.score for one in found]) if wanted and found else iou
+    fit = (iou > NEAR_IOU) * same * (iou + [one.score for one in found]) if wanted and found else iou
     partners = {
         row: found[column] for row, column in zip(*linear_sum_assignment(-fit), strict=True) if fit[row, column]
     }
@@ -50,9 +52,16 @@ def check(
     believable: float,
 ) -> Check:
     """`wanted` must be found at `sure`. `untouched` are the source's own pixels: no alarm about them is true."""
-    partners = pair(wanted, found, GOOD_IOU)
-    scores = [partner.score if partner else 0.0 for partner in partners]
+    partners = pair(wanted, found)
+    scores = [_score(one, partner) for one, partner in zip(wanted, partners, strict=True)]
     rest = [one for one in found if one.label in labels and one.score >= believable and one not in partners]
     known = overlaps(rest, untouched).max(axis=1, initial=0) > 0.4
     strays = [one for one, excused in zip(rest, known, strict=True) if not excused]
     return Check(scores, [index for index, score in enumerate(scores) if score < sure], strays)
+
+
+def _score(wanted: Instance, found: Instance | None) -> float:
+    if found is None:
+        return 0.0
+    iou = float(overlaps([wanted], [found])[0, 0])
+    return found.score if iou >= GOOD_IOU else found.score * iou

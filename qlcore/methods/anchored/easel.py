@@ -13,6 +13,9 @@ from qlcore.retouch.healing import heal, match_colours
 from qlcore.retouch.pixels import Pixels, dilate, feather, mix, to_array, to_picture
 from qlcore.settings import Settings
 
+GENTLER = 0.7
+"""Each round's strength against the one before."""
+
 
 class Easel:
     def __init__(self, settings: Settings, seed: int) -> None:
@@ -33,7 +36,11 @@ class Easel:
         """A denoising with a seed of its own. With no prompt there is nothing to guide towards."""
         ours = self.settings.anchored
         sampling = self.settings.edit.model_copy(
-            update={"steps": ours.steps, "guided_share": ours.guided_share if prompt else 0}
+            update={
+                "steps": ours.steps,
+                "guided_share": ours.guided_share if prompt else 0,
+                "adapter_share": ours.adapter_share,
+            }
         )
         self.passes += passes(sampling, strength)
         self.repair_passes += passes(sampling, strength) * self._repairing
@@ -52,7 +59,7 @@ class Easel:
         return (yield Look(to_picture(pixels_HWC), frozenset(labels)))
 
     def erase(self, pixels_HWC: Pixels, hole_HW: Mask, objects_HW: Mask) -> Script[Pixels]:
-        """Ground in place of the hole. The denoising that gives it texture sees none of the `objects`, or it would copy them."""
+        """Ground in place of the hole. The denoising for its texture sees no `objects`, or it would copy them."""
         size = hole_HW.shape[1], hole_HW.shape[0]
         unit = max(size) / 128
         hidden_HW = hole_HW | objects_HW

@@ -10,8 +10,8 @@ from qlcore.methods.anchored.easel import Easel
 from qlcore.methods.anchored.scripts import Script
 from qlcore.methods.anchored.views import WHOLE, View
 from qlcore.methods.job import EditJob
-from qlcore.retouch.healing import heal
-from qlcore.retouch.matting import footprint, matte, outlines
+from qlcore.retouch.footprints import footprint
+from qlcore.retouch.matting import matte, outlines
 from qlcore.retouch.pixels import Pixels, dilate, erode, mix
 
 
@@ -32,15 +32,16 @@ def change_scene(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]
     found = yield from easel.look(drawing, target.labels)
     twins = [one for one in found if one.label in target.labels and held_HW[cover([one], view.size)].mean() > 0.2]
     drawn = [*twins, *apart_from(objects, twins)]
-    hole_HW = footprint(drawn, outlines(drawing, drawn, drawn), view.size) | dilate(held_HW, max(view.size) / 64)
-    ground_HWC = heal(drawing, hole_HW, dilate(hole_HW, max(view.size) / 128))
+    under_HW = dilate(held_HW, max(view.size) / 64)
+    hole_HW = footprint(drawing, drawn, outlines(drawing, drawn, drawn), under_HW) | under_HW
+    ground_HWC = yield from easel.erase(drawing, hole_HW, hole_HW)
     verdict = yield from inspect(ground_HWC)
 
     for attempt in range(2, easel.settings.anchored.rounds + 2):
         if verdict.passed:
             break
         easel.begin(attempt)
-        hole_HW = footprint(verdict.strays, outlines(ground_HWC, verdict.strays, []), view.size)
+        hole_HW = footprint(ground_HWC, verdict.strays, outlines(ground_HWC, verdict.strays, []), under_HW)
         tried_HWC = yield from easel.erase(ground_HWC, hole_HW, hole_HW)
         tried = yield from inspect(tried_HWC)
         if tried.merit > verdict.merit:

@@ -1,9 +1,10 @@
 """Each edit is a script that stops whenever it needs a model, so that the needs of many edits share a batch."""
 
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict, deque
+from collections.abc import Generator, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import torch
 from PIL import Image
@@ -14,6 +15,9 @@ from qlcore.errors import ItemError
 from qlcore.models import Models
 from qlcore.settings.editing import EditSettings
 
+FULL_BATCH = 32
+MOST_THREADS = 6
+"""More would only take the interpreter's lock from the thread that feeds the GPU."""
 FAINTEST = 0.2
 """A detection weaker than this says nothing, even as a hint of where an object is."""
 
@@ -24,11 +28,23 @@ class Paint:
     settings: EditSettings
     strength: float
 
+    @property
+    def kind(self) -> Hashable:
+        """Needs of one kind can share a batch."""
+        return self.settings, self.strength, self.stroke.size, self.stroke.adapter is None
+
+    @property
+    def urgency(self) -> float:
+        """Scripts go from filling to strong drawing to weaker repair. Serving in that order lets later batches fill."""
+        return self.strength if self.stroke.prompt else 2
+
 
 @dataclass(frozen=True)
 class Look:
     picture: Image.Image
     labels: frozenset[str]
+    kind: ClassVar[Hashable] = "look"
+    urgency: ClassVar[float] = 3
 
 
 T = TypeVar("T")
@@ -36,36 +52,39 @@ Script: TypeAlias = Generator[Paint | Look, Any, T]
 
 
 def run_together(models: Models, scripts: Sequence[Script[T]]) -> Iterator[tuple[int, T | ItemError]]:
-    """Each script's index and result. Scripts do their pixel work in threads while the models serve others."""
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        running: dict[int, Future[Paint | Look]] = {i: pool.submit(next, script) for i, script in enumerate(scripts)}
-        waiting: dict[int, Paint | Look] = {}
-        while True:
-            for index, future in running.items():
-                try:
-                    waiting[index] = future.result()
-                except StopIteration as finished:
-                    yield index, finished.value
-                except ItemError as error:
-                    yield index, error
-            if not waiting:
-                return
-            running = {}
-            for index, answer in _serve(models, waiting):
-                del waiting[index]
+    """Each script's index and result.
+
+    Scripts do their pixel work in threads while the models serve others. Their needs are taken in a fixed order,
+    so that the batches do not depend on timing.
+    """
+    waiting: dict[Hashable, dict[int, Any]] = defaultdict(dict)
+    with ThreadPoolExecutor(min(torch.get_num_threads(), MOST_THREADS)) as pool:
+        running = deque((index, pool.submit(next, script)) for index, script in enumerate(scripts))
+
+        def serve(kind: Hashable) -> None:
+            needs = waiting.pop(kind)
+            for index, answer in zip(needs, _answers(models, list(needs.values())), strict=True):
                 resume: Any = scripts[index].throw if isinstance(answer, ItemError) else scripts[index].send
-                running[index] = pool.submit(resume, answer)
+                running.append((index, pool.submit(resume, answer)))
+
+        while running or waiting:
+            if not running:
+                serve(max(waiting, key=lambda kind: next(iter(waiting[kind].values())).urgency))
+            index, future = running.popleft()
+            try:
+                need = future.result()
+            except StopIteration as finished:
+                yield index, finished.value
+            except ItemError as error:
+                yield index, error
+            else:
+                waiting[need.kind][index] = need
+                if len(waiting[need.kind]) == FULL_BATCH:
+                    serve(need.kind)
 
 
-def _serve(models: Models, waiting: dict[int, Paint | Look]) -> Iterator[tuple[int, Any]]:
-    """Answer all looks or, when there are none, one kind of painting."""
-    if looks := {index: need for index, need in waiting.items() if isinstance(need, Look)}:
-        pictures, labels = [look.picture for look in looks.values()], [look.labels for look in looks.values()]
-        yield from zip(looks, detect(models, "detector", pictures, labels, FAINTEST), strict=True)
-        return
-    paints = {index: need for index, need in waiting.items() if isinstance(need, Paint)}
-    # A script goes from unguided filling to strong drawing to weaker repair. Serving in that order fills the batches.
-    first = max(paints.values(), key=lambda need: (need.settings.guided_share == 0, need.strength))
-    alike = [i for i, need in paints.items() if (need.settings, need.strength) == (first.settings, first.strength)]
-    for position, picture in paint(models, first.settings, [paints[i].stroke for i in alike], first.strength):
-        yield alike[position], picture
+def _answers(models: Models, needs: list[Any]) -> Sequence[Any]:
+    if isinstance(needs[0], Look):
+        return detect(models, "detector", [look.picture for look in needs], [look.labels for look in needs], FAINTEST)
+    pictures = dict(paint(models, needs[0].settings, [need.stroke for need in needs], needs[0].strength))
+    return [pictures[position] for position in range(len(needs))]

@@ -2,18 +2,15 @@
 
 from PIL import Image
 
-from qlcore.boxes import grow
-from qlcore.layout import Instance, cover
+from qlcore.layout import cover_boxes
 from qlcore.methods.anchored.check import Check, check
-from qlcore.methods.anchored.easel import Easel
+from qlcore.methods.anchored.easel import GENTLER, Easel
 from qlcore.methods.anchored.scripts import Script
 from qlcore.methods.anchored.views import WHOLE, View
 from qlcore.methods.job import EditJob
+from qlcore.retouch.footprints import MARGIN
 from qlcore.retouch.healing import match_colours
 from qlcore.retouch.pixels import Pixels, dilate, feather, mix
-
-GENTLER = 0.7
-"""Each round's strength against the one before."""
 
 
 def change_style(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]:
@@ -33,7 +30,7 @@ def change_style(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]
         easel.begin(attempt)
         strength *= GENTLER
         faults = [*(target.kept[index] for index in verdict.wrong), *verdict.strays]
-        free_HW = cover([Instance(one.label, grow(one.box, 0.1)) for one in faults], view.size)
+        free_HW = cover_boxes(faults, view.size, MARGIN)
         blend_HW, around_HW = feather(free_HW, 4 * unit), ~dilate(free_HW, unit)
         start_HWC = mix(best_HWC, match_colours(view.pixels_HWC, best_HWC, around_HW, unit), blend_HW)
         drawing = yield from easel.paint(view.size, target.prompt, strength, start_HWC, free_HW, job.adapter)

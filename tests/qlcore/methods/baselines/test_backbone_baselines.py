@@ -18,7 +18,7 @@ SAMPLERS = ["prompt-only", "sdedit", "ip-adapter", "ledits"]
 
 def job(instruction="turn them into cats", scene=SCENE, seed=0, size=(128, 128)):
     target = plan_target(Layout(caption=scene.caption, objects=scene.objects), parse_instruction(instruction), 0)
-    return EditJob(picture=scene.picture.resize(size), target=target, instruction=instruction, seed=seed)
+    return EditJob(picture=scene.picture.resize(size), target=target, seed=seed)
 
 
 def run(models, name, jobs, **changes):

@@ -25,7 +25,7 @@ SCENE = draw_scene(0, count=2, label="dog")
 
 def job(words="turn them into cats", seed=0):
     target = plan_target(Layout(caption=SCENE.caption, objects=SCENE.objects), parse_instruction(words), 0)
-    return EditJob(picture=SCENE.picture.resize((150, 100)), target=target, instruction=words, seed=seed)
+    return EditJob(picture=SCENE.picture.resize((150, 100)), target=target, seed=seed)
 
 
 def tiny(preset, folder, **changes):

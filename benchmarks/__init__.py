@@ -1,0 +1,1 @@
+"""Timings of the product. Each module is a command: `python -m benchmarks.NAME`."""

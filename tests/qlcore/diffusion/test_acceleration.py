@@ -1,0 +1,113 @@
+"""The fast path against the plain one. The tests that need a GPU run with `make test-slow`."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from qlcore.adapter import stack
+from qlcore.batching import in_batches
+from qlcore.diffusion import acceleration, blocks, painter
+from qlcore.diffusion.painter import Stroke, paint
+from qlcore.errors import ItemError
+from qlcore.models import Models
+from qlcore.settings.editing import EditSettings
+from qlcore.settings.runtime import RuntimeSettings
+from tests.support.adapters import in_order, lesson, train
+
+STEPS = 12
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+@contextmanager
+def without_graphs():
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (stack, painter):
+            patch.setattr(module, "replayed", lambda step, *_, **__: step)
+        yield
+
+
+def gpu(mini, **runtime):
+    return Models(mini, RuntimeSettings(device="cuda", **runtime))
+
+
+@needs_gpu
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("compiling", "dtype", "tolerance"), [("never", "float32", 0.002), ("always", "bfloat16", 0.05)]
+)
+def test_graphed_and_compiled_match_eager(mini, settings, compiling, dtype, tolerance):
+    lessons = [lesson(seed) for seed in range(3)]
+    eager, fast = gpu(mini, compile="never", dtype=dtype), gpu(mini, compile=compiling, dtype=dtype)
+    with without_graphs():
+        expected = train(eager, settings, lessons, STEPS)
+    # An earlier stack of other pictures must leave nothing behind.
+    train(fast, settings, [lesson(seed) for seed in range(10, 13)], STEPS)
+    for ours, plain in zip(train(fast, settings, lessons, STEPS), expected, strict=True):
+        # Each step's loss depends on that step's noise, so a replay with stale noise would show.
+        assert np.std(plain.losses) > 3 * tolerance * np.mean(plain.losses)
+        assert ours.losses == pytest.approx(plain.losses, rel=tolerance)
+
+    strokes = [Stroke(size=(128, 128), prompt="two cats", seed=i, adapter=t.adapter) for i, t in enumerate(expected)]
+    with without_graphs():
+        pictures = in_order(paint(eager, EditSettings(steps=6), strokes))
+    for ours, plain in zip(in_order(paint(fast, EditSettings(steps=6), strokes)), pictures, strict=True):
+        assert np.abs(np.asarray(ours, float) - np.asarray(plain, float)).mean() < tolerance * 60
+
+
+@needs_gpu
+@pytest.mark.slow
+def test_a_graphed_fine_tune_resumes(mini, settings):
+    models, saved = gpu(mini, dtype="float32", checkpoint_seconds=1e-9), []
+    [whole] = train(models, settings, [lesson(1)], STEPS, on_checkpoint=lambda _, data: saved.append(data))
+    [resumed] = train(models, settings, [replace(lesson(1), checkpoint=saved[4])], STEPS)
+    assert resumed.losses == pytest.approx(whole.losses, rel=0.002)
+
+
+@needs_gpu
+@pytest.mark.slow
+def test_float16_trains_like_float32(mini, settings):
+    [half], [full] = (train(gpu(mini, dtype=dtype), settings, [lesson(1)], STEPS) for dtype in ("float16", "float32"))
+    assert half.losses == pytest.approx(full.losses, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("device", "rows", "passes", "run_passes", "expected"),
+    [
+        ("cuda", 16, 4200, 0, (16, True)),
+        ("cuda", 13, 4200, 0, (16, True)),
+        ("cuda", 9, 4200, 10**6, (9, False)),
+        ("cuda", 1, 4200, 4200, (1, False)),
+        ("cuda", 16, 60, 1000, (16, False)),
+        ("cuda", 16, 60, 10**5, (16, True)),
+        ("cpu", 16, 4200, 10**6, (16, False)),
+    ],
+)
+def test_compiling_is_chosen_only_where_it_repays(monkeypatch, device, rows, passes, run_passes, expected):
+    monkeypatch.setattr(blocks, "compiled", lambda: "compiled")
+    models = SimpleNamespace(device=torch.device(device), runtime=RuntimeSettings())
+    chosen = acceleration.choose_execution(models, object(), rows, 16, passes, run_passes)
+    assert (chosen.rows, chosen.blocks == "compiled") == expected
+
+
+def test_out_of_memory_halves_the_batch_and_fails_only_what_never_fits():
+    sizes = []
+
+    def work(batch):
+        sizes.append(len(batch))
+        if len(batch) > 2 or 6 in batch:
+            torch.empty(2**60, dtype=torch.uint8)
+        return [item * 10 for item in batch]
+
+    *done, failed = in_order(in_batches(range(7), 8, work))
+    assert done == [0, 10, 20, 30, 40, 50]
+    assert isinstance(failed, ItemError)
+    assert sizes[:3] == [7, 3, 1]
+
+
+def test_other_errors_are_not_taken_for_lack_of_memory():
+    with pytest.raises(RuntimeError, match="size"):
+        list(in_batches([1], 1, lambda _: torch.zeros(2) + torch.zeros(3)))
