@@ -29,7 +29,7 @@ class AnchoredSettings(Section):
     guided_share: float = Field(0.5, ge=0, le=1)
     """In place of `edit.guided_share`."""
     adapter_share: float = Field(0.2, ge=0, le=1)
-    """In place of `edit.adapter_share`. Once the layout stands, the adapter only bends new objects to the old shapes."""
+    """In place of `edit.adapter_share`. Once the layout stands, the adapter only bends new objects to old shapes."""
     class_strength: float = Field(0.95, gt=0, le=1)
     """Share of the steps that draws new objects in place of old ones."""
     seed_strength: float = Field(0.5, gt=0, le=1)

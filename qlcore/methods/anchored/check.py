@@ -18,7 +18,7 @@ GOOD_IOU = 0.57
 @dataclass(frozen=True)
 class Check:
     scores: list[float]
-    """For each wanted object, the detector's confidence in it; less where it is off its box, and 0 where it is missing."""
+    """For each wanted object, the detector's confidence: less where it is off its box, 0 where it is missing."""
     wrong: list[int]
     strays: list[Instance]
 

@@ -1,0 +1,129 @@
+"""Time our fine-tuning and editing beside the usual loop and diffusers, in one run, and print a Markdown table."""
+
+import argparse
+import gc
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+
+from benchmarks.speed import ours, usual
+from benchmarks.speed.timing import matmul_rate, now, seconds
+from qlcore.adapter.finetune import encode
+from qlcore.models import Models, Workload
+from qlcore.pack import Pack, load_pack
+from qlcore.settings import Settings, resolve
+
+IMAGES, STEPS, EDITS = 100, 2100, 500
+"""The paper's whole job."""
+REPAIR = 1.3
+"""A random detector finds nothing, so repair is not timed but charged at the most that it may add on average."""
+CAP_GIB = 15
+"""What a 16 GB card leaves beside the CUDA context."""
+
+Row = tuple[str, str]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--configs", type=Path, help="the hub's config files, from which to build random weights")
+    source.add_argument("--models", help="a pack that exists, such as mini")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as folder:
+        if arguments.configs:
+            from benchmarks.random_pack import write_random_pack
+
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+            arguments.models = str(write_random_pack(arguments.configs, Path(folder), device))
+        pack = load_pack(arguments.models)
+        settings = resolve(pack.settings, {"anchored.rounds": 0})
+        print("| What | Measured |\n| --- | --- |")
+        for part in (_compare, _under_a_cap):
+            for what, measured in part(pack, settings):
+                print(f"| {what} | {measured} |", flush=True)
+            gc.collect()
+
+
+def _compare(pack: Pack, settings: Settings) -> Iterator[Row]:
+    models = Models(pack, settings.runtime)
+    models.workload = Workload(image_steps=IMAGES * STEPS, edits=EDITS)
+    gpu = models.device.type == "cuda"
+    stack, shard, batches = (16, 32, (1, 16, 32)) if gpu else (8, 8, (1, 4, 8))
+    name = torch.cuda.get_device_name() if gpu else f"{torch.get_num_threads()} threads of {platform.machine()}"
+    yield "Set-up", f"{name}, {models.dtype}, torch {torch.__version__}, pack {pack.name}, {settings.canvas.size} px"
+    taught = ours.lessons(shard, settings)
+
+    start = now()
+    adapter = ours.train(models, settings, taught[:stack], ours.WARM_STEPS + 1).adapters[0]
+    alike, mixed = (ours.jobs(taught, adapter, asked) for asked in (ours.INSTRUCTIONS[:1], ours.INSTRUCTIONS))
+    ours.score(models, settings, alike, ours.edit(models, settings, "anchored", alike))
+    ours.edit(models, settings, "anchored", mixed[2::5] + mixed[3::5])
+    cold = now() - start
+    yield "Loading, compiling and first use", f"{cold:.0f} s, of which loading {models.loading_seconds:.0f} s"
+
+    full = ours.train(models, settings, taught[:stack], 35 if gpu else 15)
+    rest = ours.train(models, settings, taught[: IMAGES % stack], 15)
+    paper = seconds(lambda: ours.edit(models, settings, "paper", alike)) / len(alike)
+    start = now()
+    results = ours.edit(models, settings, "anchored", mixed)
+    anchored = (now() - start) / len(mixed) * REPAIR
+    scoring = seconds(lambda: ours.score(models, settings, mixed, results)) / len(mixed)
+    detecting = seconds(lambda: ours.detect(models, settings, taught)) / len(taught)
+
+    pipeline, like = usual.load_pipeline(models, settings), encode(models, settings, taught[0]).features
+    theirs = {}
+    for batch in batches:
+        usual.edit(pipeline, settings, like.embedding_SD[0], batch, 2)
+        start = now()
+        usual.edit(pipeline, settings, like.embedding_SD[0], batch, settings.edit.steps)
+        theirs[batch] = (now() - start) / batch
+    step = usual.training_step(pipeline, models, settings, taught[0], like)
+    seconds(step, 2)
+    loop, best, rate = seconds(step, 7), min(theirs.values()), matmul_rate(models)
+
+    step_flops, edit_flops = ours.arithmetic(models, settings, taught[0], alike[0])
+
+    def floor(count: int) -> str:
+        return f"{count / rate * 1e3:.1f} ms: {count / 1e9:,.0f} GFLOP at {rate / 1e12:.3g} TFLOP/s"
+
+    each = full.image_step_seconds
+    yield "Fine-tuning: the usual loop", f"{loop * 1e3:.0f} ms an image-step"
+    yield f"Fine-tuning: ours, {stack} stacked", f"{each * 1e3:.2f} ms, {loop / each:.1f}x"
+    yield f"Fine-tuning: ours, {IMAGES % stack} stacked, not compiled", f"{rest.image_step_seconds * 1e3:.2f} ms"
+    yield "Fine-tuning: floor", floor(step_flops)
+    for batch, time in theirs.items():
+        yield f"Guided edit of {settings.edit.steps} steps: diffusers, batch of {batch}", f"{time * 1e3:.0f} ms"
+    yield "Guided edit: ours (`paper`)", f"{paper * 1e3:.0f} ms, {best / paper:.2f}x the best batch"
+    yield "Guided edit: floor, UNet only", floor(edit_flops)
+    passes = sum(edited.unet_passes or 0 for edited in results) / len(results)
+    yield "Default edit (`anchored`): first attempt", f"{anchored / REPAIR * 1e3:.0f} ms, {passes:.1f} UNet passes"
+    yield f"Default edit: times {REPAIR} for repair", f"{anchored * 1e3:.0f} ms, {best / anchored:.2f}x the best batch"
+    yield "Detecting; scoring", f"{detecting * 1e3:.0f} ms a picture; {scoring * 1e3:.0f} ms an edit"
+    training = STEPS * (each * (IMAGES - IMAGES % stack) + rest.image_step_seconds * (IMAGES % stack))
+    total = cold + training + IMAGES * (detecting + full.set_up_seconds / stack) + EDITS * (anchored + scoring)
+    yield f"{IMAGES} pictures at {STEPS} steps and {EDITS} edits, extrapolated", f"{total / 60:.1f} min"
+
+
+def _under_a_cap(pack: Pack, settings: Settings) -> Iterator[Row]:
+    if not torch.cuda.is_available():
+        return
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    torch.cuda.set_per_process_memory_fraction(min(CAP_GIB * 2**30 / torch.cuda.mem_get_info()[1], 1.0))
+    models, taught = Models(pack, settings.runtime), ours.lessons(4, settings)
+    ours.detect(models, settings, taught)
+    trained = ours.train(models, settings, taught, 10)
+    asked = ours.jobs(taught, trained.adapters[0], ours.INSTRUCTIONS)
+    ours.score(models, settings, asked, ours.edit(models, settings, "anchored", asked))
+    peak = torch.cuda.max_memory_reserved() / 2**30
+    yield (
+        f"Every stage under a {CAP_GIB} GiB cap",
+        f"peak {peak:.1f} GiB, {trained.image_step_seconds * 1e3:.1f} ms an image-step",
+    )
+
+
+if __name__ == "__main__":
+    main()
