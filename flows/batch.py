@@ -28,6 +28,7 @@ from tasks import progress
 from tasks.background import one_ahead
 from tasks.ingest import ingest
 from tasks.job import Job, check
+from tasks.ledger import explain
 from tasks.machine import check_machine
 from tasks.plan import Plan, make_plan
 from tasks.shard import Shard
@@ -148,7 +149,7 @@ def _work_here(store: Store, plan: Plan, shards: Iterator[Shard]) -> Iterator[Sh
         except Exception as error:
             # One picture that breaks a model must not block those after it, night after night.
             log.exception("Shard %d broke off.", shard.number)
-            give_up(store, shard, f"{type(error).__name__}: {error}")
+            give_up(store, shard, explain(error))
         yield shard
 
 

@@ -24,14 +24,17 @@ def session(store: str, *jobs: Job) -> Iterator[None]:
 
     The flow refuses the same things, but only after the server has taken seconds to start.
     """
-    for job in jobs:
-        check(job)
-    with suppress(StoreMissing):
-        Files.open(store)
+
+    def refuse() -> None:
+        for job in jobs:
+            check(job)
+        with suppress(StoreMissing):
+            Files.open(store)
+
     # Prefect hands SIGTERM on to the handler before its own, and Python's would leave the terminal as it is.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with watched(), prefect_server():
+        with watched(), prefect_server(refuse):
             yield
     finally:
         signal.signal(signal.SIGTERM, before)

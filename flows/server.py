@@ -5,7 +5,7 @@ import secrets
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -37,11 +37,12 @@ def answers() -> bool:
 
 
 @contextmanager
-def prefect_server() -> Iterator[None]:
-    """Within this, flows can be called."""
+def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Within this, flows can be called. `meanwhile` is called first, while a server of our own gets ready."""
     with ExitStack() as stack:
-        # Started before the profile is known, so that it gets ready while Prefect is imported here.
+        # Started before the profile is known, since importing Prefect to read it takes seconds too.
         own = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(_scratch_server())
+        meanwhile()
         if url := configured_api():
             stack.close()
             if not answers():

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 from collections import defaultdict
 from dataclasses import fields
 from functools import partial
 from typing import TYPE_CHECKING
 
 from qlcore.boxes import area, intersections
-from qlcore.errors import ItemError
+from qlcore.errors import ItemError, Refused
 from qlcore.images import encode_png
 from qlcore.methods import find_method
 from qlcore.methods.job import Edited, EditJob
+from storage.errors import StoreError
 from storage.schemas import EDITS
 from storage.store import Row
 from tasks import progress
@@ -27,6 +29,8 @@ EDITS_AT_ONCE = 256
 """A method may hold all of its jobs' pictures until their last round of repair."""
 HIDDEN_SHARE = 0.5
 """A bystander with this much of its box under one new object no longer counts as being in the picture."""
+
+log = logging.getLogger(__name__)
 
 
 @stage("edit")
@@ -61,14 +65,23 @@ def _make(bench: Workbench, method: str, asked: list[tuple[Picture, Item]]) -> N
         )
         for picture, item in asked
     ]
+    unanswered = dict(enumerate(asked))
     with bench.timed("edit", len(jobs), method) as lap, Committer(bench.store, EDITS) as committer:
-        for index, edited in find_method(method).edit(bench.models, bench.settings, jobs):
-            picture, item = asked[index]
-            if isinstance(edited, ItemError):
-                ledger.fail(item.edit_key, "edit", edited)
-            else:
-                committer.add(partial(_save, bench, picture, item, edited), lap())
-            progress.advance("edit")
+        try:
+            for index, edited in find_method(method).edit(bench.models, bench.settings, jobs):
+                picture, item = unanswered.pop(index)
+                if isinstance(edited, ItemError):
+                    ledger.fail(item.edit_key, "edit", edited)
+                else:
+                    committer.add(partial(_save, bench, picture, item, edited), lap())
+                progress.advance("edit")
+        except StoreError:
+            raise
+        except Exception as error:
+            # One method that breaks, or whose models will not load, must not cost the others their results.
+            log.error("The method %s broke off: %s", method, error, exc_info=not isinstance(error, Refused))
+            for _, item in unanswered.values():
+                ledger.fail(item.edit_key, "edit", error)
     ledger.edits |= {row["edit_key"]: row for row in committer.rows}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from qlcore.errors import ItemError, Refused
 from storage.schemas import ADAPTERS, EDITS, LAYOUTS, OUTCOMES, SCORES
 from storage.store import Row, Store
 from tasks.shard import Item, Picture
@@ -12,6 +13,11 @@ from tasks.shard import Item, Picture
 class Failure:
     stage: str
     error: str
+
+
+def explain(error: Exception) -> str:
+    """Our own messages are whole sentences. Another's may be a bare key or number."""
+    return str(error) if isinstance(error, ItemError | Refused) else f"{type(error).__name__}: {error}"
 
 
 class Ledger:
@@ -34,7 +40,7 @@ class Ledger:
         self.adapters = store.lookup(ADAPTERS, wanted, ["path"])
 
     def fail(self, key: str, stage: str, error: Exception) -> None:
-        self.failures[key] = Failure(stage, str(error))
+        self.failures[key] = Failure(stage, explain(error))
 
     def failure(self, picture: Picture, item: Item) -> Failure | None:
         """What stopped the item. A failed fine-tune does not stop an edit that is already there."""

@@ -18,7 +18,7 @@ from flows.summary import RunFailed
 from qlcore.datasets.scenes import draw_scene
 from qlcore.errors import Refused
 from qlcore.methods.baselines import copy
-from tasks import detect, keys, plan
+from tasks import detect, keys, plan, score
 from tests.support.batches import BEACH, CATS, ask, job, leftovers, own_server, run_job, work_done, write_scenes
 from tests.support.s3 import s3_server
 
@@ -140,21 +140,29 @@ def test_a_fine_tune_that_diverges_is_neither_cached_nor_scored(store, folder):
     assert work_done(store) == counts(1, 0, 1, 1)
 
 
-def test_a_shard_that_breaks_keeps_its_finished_work_and_spares_the_next(store, folder, monkeypatch):
-    write_scenes(folder, [], CATS, BEACH)
+def test_a_method_that_breaks_keeps_its_finished_edits_and_spares_the_others(store, folder, monkeypatch):
     real = copy.edit
 
-    def break_once(*arguments):
-        monkeypatch.undo()
+    def break_after_one(*arguments):
         yield next(real(*arguments))
+        raise KeyError("unet")
+
+    monkeypatch.setattr(copy, "edit", break_after_one)
+    run_job(store, folder, methods="copy,prompt-only")
+    assert [row["error"] for row in ask(store, "FROM latest")] == [None, None, "KeyError: 'unet'", None]
+
+
+def test_a_shard_that_breaks_keeps_its_finished_work_and_spares_the_next(store, folder, monkeypatch):
+    def break_once(*_):
+        monkeypatch.undo()
         raise RuntimeError("the card fell out")
 
-    monkeypatch.setattr(copy, "edit", break_once)
+    monkeypatch.setattr(score, "score_edits", break_once)
     run_job(store, folder, {"runtime.shard": 1}, methods="copy")
-    assert [row["error"] for row in ask(store, "FROM latest")] == ["RuntimeError: the card fell out"] * 2 + [None] * 2
+    assert [row["error"] for row in ask(store, "FROM latest")] == ["RuntimeError: the card fell out", None]
     summary = run_job(store, folder, methods="copy")
-    assert (summary.reused, summary.failed) == (3, 0)
-    assert work_done(store) == counts(2, 0, 4, 4)
+    assert (summary.reused, summary.failed) == (2, 0)
+    assert work_done(store) == counts(2, 0, 2, 2)
 
 
 def test_only_a_shard_of_pictures_is_held_at_a_time(store, folder, monkeypatch):
@@ -275,7 +283,8 @@ def test_inputs_and_store_can_both_be_on_s3(store, folder, tmp_path):
     (tmp_path / "s3").mkdir()
     with s3_server(tmp_path / "s3") as s3:
         inputs, bucket = s3.new_url(), s3.new_url()
-        fsspec.filesystem("s3").put(f"{folder}/", inputs, recursive=True)
+        for path in folder.iterdir():
+            fsspec.filesystem("s3").pipe_file(f"{inputs}/{path.name}", path.read_bytes())
         assert run_job(bucket, inputs).failed == 0
         assert ask(bucket, columns) == ask(store, columns)
         assert run_job(bucket, inputs).reused == 2
