@@ -26,5 +26,8 @@ def footprint(pixels_HWC: Pixels, instances: Sequence[Instance], shapes: Sequenc
         return gone_HW
     odd_HW = np.linalg.norm(pixels_HWC - fill(pixels_HWC, reach_HW, others_HW), axis=-1)
     odd_HW = rest_HW & (odd_HW > max(25, 5 * np.median(odd_HW[rest_HW])))
-    parts, _ = ndimage.label(dilate(odd_HW, max(size) / 64))
-    return gone_HW | np.isin(parts, np.setdiff1d(parts[gone_HW], 0))
+    unit = max(size) / 128
+    parts, _ = ndimage.label(dilate(odd_HW, 2 * unit))
+    # What goes on beyond the reach is a thing of its own, which the object merely touches.
+    beyond = parts[odd_HW & dilate(~reach_HW, 1.5 * unit)]
+    return gone_HW | np.isin(parts, np.setdiff1d(parts[gone_HW], [0, *beyond]))

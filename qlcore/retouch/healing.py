@@ -8,6 +8,7 @@ from qlcore.layout import Mask
 from qlcore.retouch.pixels import Pixels, dilate, distance_to, mix, resize, spread
 
 DIRECTIONS = 16
+BEYOND = 12
 WORKING_SIDE = 128
 """Chords are followed at about this size. They carry no fine detail."""
 
@@ -69,7 +70,9 @@ def _mirrored_texture(pixels_HWC: Pixels, hole_HW: Mask, unknown_HW: Mask, grain
     nearest = ndimage.distance_transform_edt(unknown_HW, return_distances=False, return_indices=True)
     y, x = (2 * nearest - np.indices(hole_HW.shape)).astype(np.float32)
     mirrored_HWC = cv2.remap(detail_HWC, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
-    return mirrored_HWC.clip(-3 * roughness, 3 * roughness)
+    # The limit keeps edges from being mirrored as ghosts, and is zero on plain ground.
+    limit = 3 * max(roughness - 0.8, 0)
+    return mirrored_HWC.clip(-limit, limit)
 
 
 def _along_chords(pixels_HWC: Pixels, hole_HW: Mask, unknown_HW: Mask) -> Pixels:
@@ -81,24 +84,27 @@ def _along_chords(pixels_HWC: Pixels, hole_HW: Mask, unknown_HW: Mask) -> Pixels
     length = np.repeat(depth_HW[hole_HW][None], 2 * DIRECTIONS, 0)
     y, x = (np.concatenate([part, -part])[:, None] for part in (np.sin(angles), np.cos(angles)))
 
-    def at_ends(array: Pixels) -> Pixels:
-        across, down = origin[:, 1] + x * length, origin[:, 0] + y * length
-        return cv2.remap(array, across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_CONSTANT)
+    def at_ends(array: Pixels, beyond: int = 0, border: int = cv2.BORDER_CONSTANT) -> Pixels:
+        across, down = origin[:, 1] + x * (length + beyond), origin[:, 0] + y * (length + beyond)
+        return cv2.remap(array, across, down, cv2.INTER_NEAREST, borderMode=border)
 
     for _ in range(24):
         length += at_ends(depth_HW)
     ends = at_ends(np.dstack([pixels_HWC, (~unknown_HW).astype(np.float32)])).reshape(2, DIRECTIONS, -1, 4)
+    farther = at_ends(pixels_HWC, BEYOND, cv2.BORDER_REPLICATE).reshape(2, DIRECTIONS, -1, 3)
     edges = at_ends(_edge_tensor(pixels_HWC, ~unknown_HW)).reshape(2, DIRECTIONS, -1, 2)
     colour, landed, length = ends[..., :3], ends[..., 3] > 0, length.reshape(2, DIRECTIONS, -1)
 
     nearness = landed / length + np.float32(1e-9)
     chord = (colour * nearness[..., None]).sum(0) / nearness.sum(0)[..., None]
-    # A chord that leaves the frame cannot be checked. Lines behind objects are mostly level, so a level one is trusted.
+    # A chord that leaves the frame has one end. It is trusted if that colour goes on, and if it is level, as most
+    # lines behind objects are.
     unchecked = np.where(angles == 0, 60, 2000).astype(np.float32)[:, None]
+    unchecked = unchecked + (np.square(colour - farther).sum(-1) * landed).sum(0) / 4
     mismatch = np.where(landed.all(0), np.square(colour[0] - colour[1]).sum(-1), unchecked)
     # Positive where an edge at the chord's end runs along it, negative where one crosses it.
     along = edges[..., 0] * np.cos(2 * angles)[:, None] + edges[..., 1] * np.sin(2 * angles)[:, None]
-    along = np.where(landed, along, along[::-1]).min(0).clip(0)
+    along = along.min(0).clip(0) * landed.all(0)
     span = (2 * (length * landed).sum(0) / landed.sum(0).clip(1)).clip(1)
     weight = (landed.any(0) * (1 + along / 4) / (mismatch + 60) ** 2 / span)[..., None]
     return ((chord * weight).sum(0) + 1e-16 * pixels_HWC[hole_HW]) / (weight.sum(0) + 1e-16)

@@ -100,17 +100,24 @@ def _classify(pixels_HWC: Pixels, certain: Mask, possible: Mask, ground: Mask, o
     """`outside` is each pixel's distance from the rough mask, in doubts."""
     rows, columns = np.indices(certain.shape) * (45 / max(certain.shape))
     points = np.dstack([pixels_HWC, rows, columns])
-    doubtful = possible & ~certain
-    off_object, off_ground = (
-        np.linalg.norm(
-            pixels_HWC[side][KDTree(points[side]).query(points[doubtful], eps=0.5)[1]] - pixels_HWC[doubtful], axis=-1
-        )
-        for side in (certain, ground)
-    )
+
+    def off(side: Mask) -> Pixels:
+        """For each possible pixel, how far its colour is from the most alike one close by on that side."""
+        _, nearest = KDTree(points[side]).query(points[possible], eps=0.5)
+        return np.linalg.norm(pixels_HWC[side][nearest] - pixels_HWC[possible], axis=-1)
+
+    off_ground = off(ground)
+    # A mask often spans the gap between legs. On plain ground, such a gap is known by its colour however deep it is.
+    plain = np.median(np.abs(cv2.Laplacian(pixels_HWC, -1))[ground]) < 3
+    unlike_ground = np.zeros_like(certain)
+    unlike_ground[possible] = off_ground > 30
+    if plain and unlike_ground[certain].mean() > 0.6:
+        certain = certain & unlike_ground
+    off_object = off(certain)
     # The rough mask breaks ties. Close to it, a colour that the ground lacks altogether belongs to the object.
-    outside = outside_HW[doubtful]
+    outside = outside_HW[possible]
     found = certain.copy()
-    found[doubtful] = off_ground > np.select(
+    found[possible] |= off_ground > np.select(
         [outside == 0, outside < 2],
         [np.minimum(off_object / 2, 35) - 3, np.minimum(off_object + 12, 55)],
         off_object + 25,
