@@ -74,13 +74,9 @@ SELECT candidates.* FROM (
 ) JOIN query_table(source) candidates ON best = hash(variant, edit_key, ql_rank(status, written_at))
 QUALIFY row_number() OVER (PARTITION BY variant, edit_key ORDER BY ql_rank(status, written_at) DESC) = 1
 UNION ALL
-FROM (
-    SELECT DISTINCT ON (variant, method, image, instruction, seed) *
-    FROM query_table(source) WHERE edit_key IS NULL ORDER BY written_at DESC
-) keyless ANTI JOIN query_table(source) later
-    ON keyless.image = later.image AND keyless.instruction = later.instruction AND keyless.seed = later.seed
-    AND keyless.method = later.method AND keyless.variant = later.variant
-    AND later.edit_key IS NOT NULL AND later.written_at >= keyless.written_at;
+FROM query_table(source) WHERE image IN (SELECT image FROM query_table(source) WHERE edit_key IS NULL)
+QUALIFY edit_key IS NULL
+    AND row_number() OVER (PARTITION BY variant, method, image, instruction, seed ORDER BY written_at DESC) = 1;
 
 CREATE OR REPLACE VIEW distinct_results AS FROM ql_distinct(ql_outcomes);
 
