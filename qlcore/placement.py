@@ -10,7 +10,7 @@ from qlcore.boxes import Box, area, intersections
 CANDIDATES = 1500
 GAP = 0.012
 """Least distance to other boxes and to the frame."""
-CONCESSIONS = ((0.03, 1.0), (0.12, 1.0), (0.3, 1.0), (0.3, 0.85), (1.0, 0.85), (1.0, 0.7), (1.0, 0.55))
+CONCESSIONS = ((0.03, 1.0), (0.12, 1.0), (0.3, 1.0), (0.3, 0.85), (1.0, 0.85), (1.0, 0.75), (1.0, 0.65))
 """Tried in turn: how far below the neighbours' ground a new object may stand, and its size against theirs."""
 
 

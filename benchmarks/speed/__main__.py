@@ -18,6 +18,7 @@ from qlcore.settings import Settings, resolve
 
 IMAGES, STEPS, EDITS = 100, 2100, 500
 """The paper's whole job."""
+LONG_RUN = 10_000
 REPAIR = 1.3
 """A random detector finds nothing, so repair is not timed but charged at the most that it may add on average."""
 CAP_GIB = 15
@@ -59,13 +60,21 @@ def _compare(pack: Pack, settings: Settings) -> Iterator[Row]:
     start = now()
     adapter = ours.train(models, settings, taught[:stack], ours.WARM_STEPS + 1).adapters[0]
     alike, mixed = (ours.jobs(taught, adapter, asked) for asked in (ours.INSTRUCTIONS[:1], ours.INSTRUCTIONS))
-    ours.score(models, settings, alike, ours.edit(models, settings, "anchored", alike))
-    ours.edit(models, settings, "anchored", mixed[2::5] + mixed[3::5])
+    brief = resolve(settings.model_dump(), {"anchored.steps": 2, "edit.steps": 2})
+    ours.score(models, settings, alike, ours.edit(models, brief, "anchored", alike))
     cold = now() - start
-    yield "Loading, compiling and first use", f"{cold:.0f} s, of which loading {models.loading_seconds:.0f} s"
+    yield (
+        "Loading, compiling for fine-tuning, first use",
+        f"{cold:.0f} s, of which loading {models.loading_seconds:.0f} s",
+    )
 
     full = ours.train(models, settings, taught[:stack], 35 if gpu else 15)
     rest = ours.train(models, settings, taught[: IMAGES % stack], 15)
+    # The paper's job has too few edits to repay compiling for them. A long run has enough.
+    short_run = seconds(lambda: ours.edit(models, settings, "anchored", mixed)) / len(mixed)
+    models.workload = Workload(edits=LONG_RUN)
+    compiling = seconds(lambda: ours.edit(models, brief, "anchored", alike))
+    yield "Compiling for editing", f"{compiling:.0f} s"
     paper = seconds(lambda: ours.edit(models, settings, "paper", alike)) / len(alike)
     start = now()
     results = ours.edit(models, settings, "anchored", mixed)
@@ -101,9 +110,12 @@ def _compare(pack: Pack, settings: Settings) -> Iterator[Row]:
     passes = sum(edited.unet_passes or 0 for edited in results) / len(results)
     yield "Default edit (`anchored`): first attempt", f"{anchored / REPAIR * 1e3:.0f} ms, {passes:.1f} UNet passes"
     yield f"Default edit: times {REPAIR} for repair", f"{anchored * 1e3:.0f} ms, {best / anchored:.2f}x the best batch"
+    yield "Default edit: first attempt, not compiled", f"{short_run * 1e3:.0f} ms"
     yield "Detecting; scoring", f"{detecting * 1e3:.0f} ms a picture; {scoring * 1e3:.0f} ms an edit"
     training = STEPS * (each * (IMAGES - IMAGES % stack) + rest.image_step_seconds * (IMAGES % stack))
-    total = cold + training + IMAGES * (detecting + full.set_up_seconds / stack) + EDITS * (anchored + scoring)
+    total = (
+        cold + training + IMAGES * (detecting + full.set_up_seconds / stack) + EDITS * (short_run * REPAIR + scoring)
+    )
     yield f"{IMAGES} pictures at {STEPS} steps and {EDITS} edits, extrapolated", f"{total / 60:.1f} min"
 
 

@@ -28,6 +28,8 @@ from qlcore.settings import Settings
 
 PASSES_A_STEP = 2
 """A training step costs about as much as two UNet passes."""
+ACTIVATION_BYTES = 2 * 10**9
+"""Kept for the backward pass of one image of SDXL at 512 px."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +76,14 @@ def finetune(
         return models.runtime.stack or _stack_size(models, untrained, examples[index])
 
     def train(batch: list[int]) -> list[Trained | ItemError]:
+        step_passes = PASSES_A_STEP * models.get(load_denoiser).heft(examples[batch[0]].size)
         rows, blocks = choose_execution(
             models,
             ("train", examples[batch[0]].size, settings.adapter.site),
             len(batch),
             max(most(batch[0]), len(batch)),
-            settings.finetune.steps * PASSES_A_STEP,
-            models.workload.image_steps * PASSES_A_STEP,
+            settings.finetune.steps * step_passes,
+            models.workload.image_steps * step_passes,
         )
         padded = [examples[index] for index in batch + batch[-1:] * (rows - len(batch))]
         stack = Stack(models.get(load_denoiser), blocks, untrained, empty_text, padded, settings.finetune)
@@ -129,9 +132,9 @@ def untrained_adapter(models: Models, settings: Settings, like: Features) -> QLA
 
 
 def _stack_size(models: Models, network: QLAdapter, example: Example) -> int:
-    # Weights, gradients and two moments; and activations, which on SDXL at 512 px are about 0.4 of the UNet's weights.
+    # Weights, gradients and two moments.
     state = 4 * sum(weight.nbytes for weight in network.parameters())
-    activations = 0.4 * models.get(load_denoiser).bytes * example.latent_CHW[0].numel() / 64**2
+    activations = ACTIVATION_BYTES * models.get(load_denoiser).heft(example.size)
     return fitting(models.free_bytes(), state + activations, 16 if models.device.type == "cuda" else 8)
 
 

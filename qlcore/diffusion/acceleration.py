@@ -10,8 +10,8 @@ from torch import Tensor
 from qlcore.diffusion import blocks
 from qlcore.models import Models
 
-REPAYING_PASSES = 30_000
-"""Single-row UNet passes after which compiling has saved more time than it took."""
+REPAYING_PASSES = 60_000
+"""Single-row passes of SDXL at 512 px after which compiling has saved more time than it took."""
 LEAST_FILL = 0.75
 """A batch that is emptier than this is quicker uncompiled than padded."""
 
@@ -24,7 +24,9 @@ class Execution(NamedTuple):
     blocks: blocks.Blocks
 
 
-def choose_execution(models: Models, shape: Hashable, rows: int, most: int, passes: int, run_passes: int) -> Execution:
+def choose_execution(
+    models: Models, shape: Hashable, rows: int, most: int, passes: float, run_passes: float
+) -> Execution:
     """How to run a batch of `rows`, each taking `passes`, in a run of `run_passes` whose full batches hold `most`."""
     padded = min(2 ** (rows - 1).bit_length(), most)
     expected = max(rows * passes, run_passes if padded == most else 0)

@@ -14,6 +14,8 @@ from qlcore.diffusion.text import Prompts
 from qlcore.models import Models
 from qlcore.weights import locate
 
+SDXL_BYTES = 5_135_000_000
+
 
 class Condition(NamedTuple):
     added_BD: Tensor
@@ -31,7 +33,7 @@ class Denoiser:
         self.scheduler = EulerDiscreteScheduler.from_pretrained(folder / "scheduler")
         self.unet = load_frozen(UNet2DConditionModel, folder / "unet", self.device, self.dtype)
         self.unet.to(memory_format=torch.channels_last)
-        self.bytes = sum(weight.nbytes for weight in self.unet.parameters())
+        self._bytes = sum(weight.nbytes for weight in self.unet.parameters())
         self.ip_numbers = {
             name.removesuffix(".attn2.processor"): number
             for number, name in enumerate(self.unet.attn_processors)
@@ -45,6 +47,10 @@ class Denoiser:
             block.attn2.fuse_projections()
             del block.attn1.to_q, block.attn1.to_k, block.attn1.to_v, block.attn2.to_k, block.attn2.to_v
         self.unet.requires_grad_(False)
+
+    def heft(self, size: Size) -> float:
+        """Roughly how a pass at `size` compares, in work and in memory, with one of 16-bit SDXL at 512 px."""
+        return self._bytes / SDXL_BYTES * size[0] * size[1] / 512**2
 
     def site_layers(self, site: str) -> list[str]:
         return [name for name in self.layers if site == "all" or name.startswith(f"{site}.")]

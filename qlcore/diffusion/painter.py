@@ -24,6 +24,10 @@ from qlcore.models import Models
 from qlcore.settings.editing import EditSettings
 
 LOADERS = (load_text, load_autoencoder, load_denoiser)
+ROW_BYTES = 170_000_000
+"""Activations, keys and values of one row of SDXL at 512 px."""
+USUAL_PASSES = 30
+"""Of a whole edit, which may consist of several short strokes."""
 LAUNCH_BOUND_ROWS = 8
 """Up to this many rows, a GPU waits for kernel launches and a graph pays."""
 
@@ -68,8 +72,7 @@ def paint(
 
 
 def _batch_size(models: Models, size: Size) -> int:
-    # Measured on SDXL at 512 px: a row's activations are about a thirtieth of the weights.
-    bytes_each = models.get(load_denoiser).bytes / 30 * size[0] * size[1] / 512**2
+    bytes_each = ROW_BYTES * models.get(load_denoiser).heft(size)
     most = 32 if models.device.type == "cuda" else 8
     return models.runtime.batch or fitting(models.free_bytes() // 2, bytes_each, most)
 
@@ -81,7 +84,8 @@ def _paint_batch(
     denoiser, autoencoder = models.get(load_denoiser), models.get(load_autoencoder)
     size, count, cost = strokes[0].size, len(strokes), passes(settings, strength)
     most = max(_batch_size(models, size), count)
-    rows, blocks = choose_execution(models, ("paint", size), count, most, cost, models.workload.edits * cost)
+    heft, run_passes = denoiser.heft(size), models.workload.edits * max(cost, USUAL_PASSES)
+    rows, blocks = choose_execution(models, ("paint", size), count, most, cost * heft, run_passes * heft)
     strokes = strokes + strokes[-1:] * (rows - count)
 
     kept, dropped = _image_branches(denoiser, strokes, settings.adapter_scale)

@@ -79,7 +79,7 @@ def run_together(models: Models, scripts: Sequence[Script[T]]) -> Iterator[tuple
                 yield index, error
             else:
                 waiting[need.kind][index] = need
-                if len(waiting[need.kind]) == FULL_BATCH:
+                if len(waiting[need.kind]) == (models.runtime.batch or FULL_BATCH):
                     serve(need.kind)
 
 

@@ -37,25 +37,32 @@ def gpu(mini, **runtime):
 @needs_gpu
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("compiling", "dtype", "tolerance"), [("never", "float32", 0.002), ("always", "bfloat16", 0.05)]
+    ("compiling", "dtype", "tolerance"),
+    [("never", "float32", 0.002), ("always", "float32", 0.002), ("always", "bfloat16", 0.05)],
 )
 def test_graphed_and_compiled_match_eager(mini, settings, compiling, dtype, tolerance):
     lessons = [lesson(seed) for seed in range(3)]
     eager, fast = gpu(mini, compile="never", dtype=dtype), gpu(mini, compile=compiling, dtype=dtype)
     with without_graphs():
         expected = train(eager, settings, lessons, STEPS)
+    worst = worst_levels = 0
     # An earlier stack of other pictures must leave nothing behind.
     train(fast, settings, [lesson(seed) for seed in range(10, 13)], STEPS)
     for ours, plain in zip(train(fast, settings, lessons, STEPS), expected, strict=True):
         # Each step's loss depends on that step's noise, so a replay with stale noise would show.
         assert np.std(plain.losses) > 3 * tolerance * np.mean(plain.losses)
-        assert ours.losses == pytest.approx(plain.losses, rel=tolerance)
+        gaps = np.abs(np.divide(ours.losses, plain.losses) - 1)
+        print(f"{compiling}, {dtype}: losses differ by {gaps.round(4)}")
+        worst = max(worst, gaps.max())
 
     strokes = [Stroke(size=(128, 128), prompt="two cats", seed=i, adapter=t.adapter) for i, t in enumerate(expected)]
     with without_graphs():
         pictures = in_order(paint(eager, EditSettings(steps=6), strokes))
     for ours, plain in zip(in_order(paint(fast, EditSettings(steps=6), strokes)), pictures, strict=True):
-        assert np.abs(np.asarray(ours, float) - np.asarray(plain, float)).mean() < tolerance * 60
+        worst_levels = max(worst_levels, np.abs(np.asarray(ours, float) - np.asarray(plain, float)).mean())
+    print(f"{compiling}, {dtype}: pictures differ by {worst_levels:.3f} levels on average")
+    assert worst < tolerance
+    assert worst_levels < tolerance * 60
 
 
 @needs_gpu
@@ -78,7 +85,7 @@ def test_float16_trains_like_float32(mini, settings):
     ("device", "rows", "passes", "run_passes", "expected"),
     [
         ("cuda", 16, 4200, 0, (16, True)),
-        ("cuda", 13, 4200, 0, (16, True)),
+        ("cuda", 13, 4200, 10**6, (16, True)),
         ("cuda", 9, 4200, 10**6, (9, False)),
         ("cuda", 1, 4200, 4200, (1, False)),
         ("cuda", 16, 60, 1000, (16, False)),
