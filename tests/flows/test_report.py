@@ -6,7 +6,7 @@ from qlcore.errors import Refused
 from storage.schemas import ADAPTERS
 from storage.store import Store
 from tests.support.history import failure, ql, record_run
-from tests.support.pictured import PLACES, pictured
+from tests.support.pictured import pictured
 from tests.support.s3 import find_tool
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -67,8 +67,8 @@ def test_the_page_shows_tables_charts_and_the_worst_edits_first(store, tmp_path,
     assert page.locator("article .error").inner_text() == "It is empty."
     page.select_option("select[name=verdict]", "success")
     frame, box = (page.locator(part).first.bounding_box() for part in ("img[alt=result]", "rect.target"))
-    corner = (box["x"] - frame["x"]) / frame["width"], (box["y"] - frame["y"]) / frame["height"]
-    assert corner == pytest.approx(PLACES[0][:2], abs=0.01)
+    centre = [(box[at] + box[size] / 2 - frame[at]) / frame[size] for at, size in (("x", "width"), ("y", "height"))]
+    assert centre == pytest.approx([0.25, 0.5], abs=0.005)
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [96, 96]
     page.uncheck("#show-target")
     assert [page.locator(f"rect.{kind}:visible").count() for kind in ("target", "found")] == [0, 1]
