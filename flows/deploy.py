@@ -107,7 +107,11 @@ def _watch_for_lost_runs(client: SyncPrefectClient) -> None:
             posture=Posture.Proactive,
             within=timedelta(seconds=LOST_SECONDS),
         ),
-        actions=[ChangeFlowRunState(state=StateType.CRASHED, message=f"No heartbeat for {LOST_SECONDS} s.")],
+        actions=[
+            ChangeFlowRunState(
+                name=None, state=StateType.CRASHED, message=f"No heartbeat for {LOST_SECONDS} s.", force=False
+            )
+        ],
     )
     if existing := client.read_automations_by_name(AUTOMATION):
         client.update_automation(existing[0].id, automation)

@@ -18,6 +18,9 @@ NO_ANALYTICS = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"
 def configured_api() -> str | None:
     """The server that the environment or the Prefect profile names. The first import of Prefect belongs here."""
     os.environ.update(NO_ANALYTICS)
+    # A company's proxy cannot reach this machine's loopback.
+    if (direct := os.getenv("no_proxy") or os.getenv("NO_PROXY") or "localhost") != "*":
+        os.environ["no_proxy"] = f"{direct},127.0.0.1"
     from prefect.settings import get_current_settings
 
     return get_current_settings().api.url
@@ -30,7 +33,7 @@ def answers() -> bool:
     from prefect.settings import temporary_settings
 
     try:
-        with temporary_settings({"PREFECT_CLIENT_MAX_RETRIES": 0}), get_client({"timeout": 20}, True) as client:
+        with temporary_settings({"client.max_retries": 0}), get_client({"timeout": 20}, True) as client:
             return client.hello().is_success
     except httpx.HTTPError:
         return False
@@ -39,9 +42,11 @@ def answers() -> bool:
 @contextmanager
 def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Within this, flows can be called. `meanwhile` is called first, while a server of our own gets ready."""
+    # The flow's parameters may hold signed URLs, and other users of the machine can reach the port.
+    password = f"ql:{secrets.token_hex(16)}"
     with ExitStack() as stack:
         # Started before the profile is known, since importing Prefect to read it takes seconds too.
-        own = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(_scratch_server())
+        own = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(_scratch_server(password))
         meanwhile()
         if url := configured_api():
             stack.close()
@@ -51,28 +56,29 @@ def prefect_server(meanwhile: Callable[[], None] = lambda: None) -> Iterator[Non
                     "Start it, or unset PREFECT_API_URL to run without one."
                 )
         else:
-            stack.enter_context(_connected(own))
+            stack.enter_context(_connected(own, password))
         yield
 
 
 @contextmanager
-def _connected(settings: dict[str, str] | None) -> Iterator[None]:
+def _connected(url: str | None, password: str) -> Iterator[None]:
     from prefect.events.worker import EventsWorker
     from prefect.settings import temporary_settings
 
-    # Nobody will look at this server's logs.
-    with temporary_settings({**(settings or {}), "PREFECT_LOGGING_TO_API_ENABLED": False}):
+    with temporary_settings(
+        # The first request waits for the server to start, and nobody will look at the logs there.
+        {"api.url": url, "api.auth_string": password, "api.request_timeout": 300, "logging.to_api.enabled": False}
+    ):
         try:
             yield
         finally:
+            # Left to the exit, this would try again and again to reach a server that is gone.
             EventsWorker.drain_all(timeout=5)
 
 
 @contextmanager
-def _scratch_server() -> Iterator[dict[str, str]]:
-    """Gives the client's settings. Requests wait in the socket's queue until the server is ready."""
-    # The flow's parameters may hold signed URLs, and other users of the machine can reach the port.
-    password = f"ql:{secrets.token_hex(16)}"
+def _scratch_server(password: str) -> Iterator[str]:
+    """Gives its URL at once. Requests wait in the socket's queue until it is ready."""
     with socket.create_server(("127.0.0.1", 0)) as listening:
         url = f"http://127.0.0.1:{listening.getsockname()[1]}/api"
         process = subprocess.Popen(
@@ -84,4 +90,4 @@ def _scratch_server() -> Iterator[dict[str, str]]:
             start_new_session=True,
         )
     with process:
-        yield {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": password, "PREFECT_API_REQUEST_TIMEOUT": "300"}
+        yield url

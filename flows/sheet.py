@@ -27,7 +27,7 @@ def contact_sheet(rows: Sequence[Sequence[Cell]], side: int = 256) -> Image.Imag
     """Each picture fitted into a square of `side` pixels, over one line of caption and one of note."""
     width, height = side + GAP, side + 2 * LINE + 2 * GAP
     sheet = Image.new("RGB", (GAP + width * max(map(len, rows)), GAP + height * len(rows)), "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
     for down, row in enumerate(rows):
         for across, cell in enumerate(row):
             x, y = GAP + across * width, GAP + down * height

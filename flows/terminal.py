@@ -57,7 +57,7 @@ def watched() -> Iterator[None]:
     # Prefect leaves the root logger alone if it has a handler with a formatter and a public name.
     logging.basicConfig(handlers=[Notes()], format="%(message)s")
     console = Console(stderr=True)
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=2
     ) as bars:

@@ -31,6 +31,10 @@ def finetune(bench: Workbench) -> None:
     keys = [key for key in wanted if key not in ledger.adapters or not store.exists(ledger.adapters[key]["path"])]
     if keys:
         _train(bench, keys, [wanted[key] for key in keys])
+    if wanted:
+        # Also those that a run left when it was killed between an adapter's commit and this point.
+        for path in store.sizes("checkpoints").keys() & set(map(_checkpoint_path, wanted)):
+            store.delete(path)
 
 
 def _train(bench: Workbench, keys: list[str], pictures: list[Picture]) -> None:
@@ -65,9 +69,6 @@ def _train(bench: Workbench, keys: list[str], pictures: list[Picture]) -> None:
     # A resumed picture takes fewer steps than the setting says.
     bench.timings[-1]["units"] = steps_done
     bench.ledger.adapters |= {row["adapter_key"]: row for row in committer.rows}
-    for index, checkpoint in enumerate(checkpoints):
-        if checkpoint or index in uploads:
-            store.delete(_checkpoint_path(keys[index]))
 
 
 def _save(bench: Workbench, key: str, picture: Picture, trained: Trained) -> Row:

@@ -46,15 +46,16 @@ def hold(store: Store, keys: Collection[str], run_id: str, seconds: float = LEAS
             with suppress(StoreError):
                 renew()
 
-    next_notice, pause = 0.0, 0.2
+    next_notice: dict[str, float] = {}
+    pause = 0.2
     while True:
         if not (rival := _rival(store, keys, path)):
             renew()
             if not (rival := _rival(store, keys, path)):
                 break
             store.delete(path)
-        if time.monotonic() >= next_notice:
-            next_notice = time.monotonic() + NOTICE_SECONDS
+        if time.monotonic() >= next_notice.get(rival["run_id"], 0):
+            next_notice[rival["run_id"]] = time.monotonic() + NOTICE_SECONDS
             log.info(
                 "Waiting for run %s on %s, which is working on the same pictures. If it has died, this ends in %d s.",
                 *(rival["run_id"], rival["host"], seconds),

@@ -131,7 +131,7 @@ def _items(
             caption=None if entry.caption_guessed else entry.caption_text,
             instruction=request.text,
             edit=request.edit,
-            place=entry.caption and entry.caption.place,
+            place=entry.caption.place if entry.caption else None,
             method=method,
             seed=seed,
             **order.keys.variants[method],

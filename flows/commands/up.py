@@ -60,7 +60,7 @@ def command(
             signal.signal(number, lambda *_: stopping.set())
     servers: list[services.Service] = []
     crew: list[services.Service] = []
-    with temporary_settings({"PREFECT_API_URL": url}), ExitStack() as stack:
+    with temporary_settings({"api.url": url}), ExitStack() as stack:
         stack.callback(services.stop, servers)
         stack.callback(services.stop, crew)
         if not answers():

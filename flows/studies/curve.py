@@ -71,11 +71,11 @@ def _usual(settings: Settings) -> dict[str, list[str]]:
     def shares(whole: int, *parts: float) -> list[str]:
         return [str(max(round(whole * part), 1)) for part in parts]
 
-    sampling = {"edit": settings.edit, "anchored": settings.anchored}
+    sampling = {"edit": settings.edit.steps, "anchored": settings.anchored.steps}
     return {
         "finetune.steps": ["0", *shares(settings.finetune.steps, 0.1, 0.25, 0.5, 1)],
         **{f"{name}.guided_share": ["0", "0.25", "0.5", "1"] for name in sampling},
-        **{f"{name}.steps": shares(section.steps, 0.25, 0.5, 1, 1.5) for name, section in sampling.items()},
+        **{f"{name}.steps": shares(steps, 0.25, 0.5, 1, 1.5) for name, steps in sampling.items()},
     }
 
 

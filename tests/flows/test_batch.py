@@ -2,6 +2,8 @@
 
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import asdict
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -11,9 +13,14 @@ import fsspec
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
+from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.states import Completed, Crashed
 
+from flows import pool
 from flows.batch import edit_batch
 from flows.launch import run
+from flows.shards import work_shards
 from flows.summary import RunFailed
 from qlcore.datasets.scenes import draw_scene
 from qlcore.errors import Refused
@@ -257,6 +264,37 @@ def test_workers_are_refused_where_nothing_is_deployed(store, folder):
     with pytest.raises(Refused, match="ql up"):
         run(job(folder), str(store), "run", workers=2)
     assert not store.exists()
+
+
+def test_the_pool_gets_a_few_runs_at_a_time_and_a_shard_that_keeps_crashing_fails_alone(store, folder, monkeypatch):
+    monkeypatch.setattr(pool, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(pool, "SHARDS_A_RUN", 2)
+    write_scenes(folder, range(6))
+    queued, sent = [], []
+    with get_client(sync_client=True) as client, ThreadPoolExecutor(1) as threads:
+        deployment = client.create_deployment(client.create_flow(work_shards), "gpu")
+        waiting = FlowRunFilter(deployment_id={"any_": [deployment]}, state={"type": {"any_": ["SCHEDULED"]}})
+        parent = threads.submit(
+            copy_context().run, run, job(folder, {"runtime.shard": 1}, methods="copy"), str(store), "run", 2
+        )
+        # This loop is the pool's one worker.
+        while not parent.done():
+            if children := client.read_flow_runs(flow_run_filter=waiting):
+                child = min(children, key=lambda child: child.created)
+                sent.append([int(path[-10:-5]) for path in child.parameters["shards"]])
+                if 1 not in sent[-1]:
+                    work_shards(**child.parameters)
+                queued.append(len(client.read_flow_runs(flow_run_filter=waiting)))
+                client.set_flow_run_state(
+                    child.id, Crashed(message="no power") if 1 in sent[-1] else Completed(), force=True
+                )
+        client.delete_deployment(deployment)
+    assert parent.result().failed == 1
+    assert max(queued) == 2
+    assert sorted(sent) == [[1, 2], [1, 2], [1, 2], [2], [3, 4], [5, 6]]
+    [failure] = ask(store, "FROM failures")
+    assert failure["image"] == "0.png" and "Crashed: no power" in failure["error"]
+    assert not leftovers(store)
 
 
 def test_a_signed_url_reaches_neither_the_store_nor_the_log(store, folder, caplog, monkeypatch):

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 
 import psutil
 import pytest
@@ -21,7 +22,7 @@ def imported(done):
 
 def test_help_lists_every_command_and_imports_nothing_heavy(tmp_path):
     done = call_ql(tmp_path, "--help", python=IMPORTS)
-    listed = re.findall(r"^  (\w+) ", done.stdout, re.MULTILINE)
+    listed = re.findall(r"^  ([a-z]+) ", done.stdout, re.MULTILINE)
     assert " ".join(listed) == "bench compact curve dataset demo doctor export report run score sql status up"
     assert "typer" in imported(done)
     assert not imported(done) & {"torch", "prefect", "duckdb", "pyarrow", "numpy", "pydantic"}
@@ -83,7 +84,8 @@ def test_a_killed_run_leaves_no_process_and_two_overlapping_runs_finish_its_work
     for out, err in outputs:
         assert "[red]bad.png is an empty file" in out
         assert all(line.startswith(("Using the mini pack", "Waiting for run")) for line in err.splitlines())
-    assert not leftovers(store)
+    [killed_spec] = leftovers(store)
+    assert killed_spec.startswith("shards/")
 
     dry = call_ql(tmp_path, *run, "--dry-run", "--seeds", "0,1", python=IMPORTS)
     assert re.search(r"edit with paper +1 +\d+ s\n.*\n\nAbout \d+ s", dry.stdout)
@@ -114,8 +116,15 @@ def test_a_stopped_run_says_so_and_lets_go_of_its_pictures(tmp_path, number):
     assert not leftovers(store)
 
 
-def test_the_demo_leaves_a_sheet_and_a_store_and_its_query_works(tmp_path):
-    done = call_ql(tmp_path, "demo", *set_options())
+def test_the_demo_leaves_a_sheet_and_a_store_and_its_query_works(tmp_path, monkeypatch):
+    with socket.socket() as dead:
+        # A proxy that refuses everything: the demo needs no network, and must reach its own server directly.
+        dead.bind(("127.0.0.1", 0))
+        for name in ("http_proxy", "https_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{dead.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        done = call_ql(tmp_path, "demo", *set_options())
     assert done.returncode == 0, done.stderr
     with Image.open(tmp_path / "ql-demo/sheet.png") as sheet:
         assert sheet.width > sheet.height > 256

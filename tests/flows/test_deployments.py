@@ -99,7 +99,7 @@ def cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     cluster.process = cluster.up("--port", cluster.port, "--workers", 2)
     try:
-        with temporary_settings({"PREFECT_API_URL": cluster.url}), get_client(sync_client=True) as cluster.client:
+        with temporary_settings({"api.url": cluster.url}), get_client(sync_client=True) as cluster.client:
             yield cluster
     finally:
         cluster.process.terminate()

@@ -67,7 +67,7 @@ def environment(home, **more):
 def own_server():
     from prefect.settings import temporary_settings
 
-    with pytest.MonkeyPatch.context() as patch, temporary_settings(restore_defaults={"PREFECT_API_URL"}):
+    with pytest.MonkeyPatch.context() as patch, temporary_settings(restore_defaults={"api.url"}):
         patch.delenv("PREFECT_API_URL", raising=False)
         with prefect_server():
             yield
