@@ -10,7 +10,9 @@ from qlcore.boxes import Box, area, intersections
 CANDIDATES = 1500
 GAP = 0.012
 """Least distance to other boxes and to the frame."""
-CONCESSIONS = ((0.03, 1.0), (0.12, 1.0), (0.3, 1.0), (0.3, 0.85), (1.0, 0.85), (1.0, 0.75), (1.0, 0.65))
+LARGE = 0.2
+"""Only an object whose side stays above this may shrink much to fit. A small one would become a speck."""
+CONCESSIONS = ((0.03, 1.0), (0.12, 1.0), (0.3, 1.0), (0.3, 0.85), (1.0, 0.85), (1.0, 0.75), (1.0, 0.6))
 """Tried in turn: how far below the neighbours' ground a new object may stand, and its size against theirs."""
 
 
@@ -19,7 +21,7 @@ def place(neighbours: Sequence[Box], obstacles: Sequence[Box], count: int, rng: 
     best: list[Box] = []
     for reach, scale in CONCESSIONS:
         # Spread out looks natural, but packed tight leaves room for more.
-        for spread in (True, False, False):
+        for spread in (True, False, False, False):
             placed: list[Box] = []
             while len(placed) < count:
                 box = _pick(_candidates(neighbours, reach, scale, rng), [*neighbours, *obstacles, *placed], spread)
@@ -51,7 +53,9 @@ def _candidates(neighbours: Sequence[Box], reach: float, scale: float, rng: np.r
     ground = rng.uniform(boxes[:, 3].min() - min(reach / 4, 0.1), min(boxes[:, 3].max() + reach, 1), CANDIDATES)
     # Things on the same ground line are equally far away, so the nearest in ground position gives the size.
     model = models[np.abs(models[:, 3] - ground[:, None]).argmin(1)]
-    width, height = (model[:, 2:] - model[:, :2]).T * scale * rng.uniform(0.94, 1.04, CANDIDATES)
+    extent = (model[:, 2:] - model[:, :2]).T
+    least = np.minimum(LARGE / np.sqrt(extent.prod(0)), 0.8)
+    width, height = extent * np.maximum(scale, least) * rng.uniform(0.94, 1.04, CANDIDATES)
     left = rng.uniform(0, 1, CANDIDATES) * (1 - width)
     candidates = np.stack([left, ground - height, left + width, ground], 1)
     return candidates[((candidates >= GAP) & (candidates <= 1 - GAP)).all(1)]

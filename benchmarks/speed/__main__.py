@@ -19,8 +19,6 @@ from qlcore.settings import Settings, resolve
 IMAGES, STEPS, EDITS = 100, 2100, 500
 """The paper's whole job."""
 LONG_RUN = 10_000
-REPAIR = 1.3
-"""A random detector finds nothing, so repair is not timed but charged at the most that it may add on average."""
 CAP_GIB = 15
 """What a 16 GB card leaves beside the CUDA context."""
 
@@ -32,6 +30,8 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--configs", type=Path, help="the hub's config files, from which to build random weights")
     source.add_argument("--models", help="a pack that exists, such as mini")
+    # A random detector finds nothing, so repair would never end. It is charged, not timed.
+    parser.add_argument("--repair", type=float, default=0.3, help="what repair adds to a first attempt, as a share")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         if arguments.configs:
@@ -42,13 +42,13 @@ def main() -> None:
         pack = load_pack(arguments.models)
         settings = resolve(pack.settings, {"anchored.rounds": 0})
         print("| What | Measured |\n| --- | --- |")
-        for part in (_compare, _under_a_cap):
-            for what, measured in part(pack, settings):
+        for part in (_compare(pack, settings, 1 + arguments.repair), _under_a_cap(pack, settings)):
+            for what, measured in part:
                 print(f"| {what} | {measured} |", flush=True)
             gc.collect()
 
 
-def _compare(pack: Pack, settings: Settings) -> Iterator[Row]:
+def _compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
     models = Models(pack, settings.runtime)
     models.workload = Workload(image_steps=IMAGES * STEPS, edits=EDITS)
     gpu = models.device.type == "cuda"
@@ -78,7 +78,7 @@ def _compare(pack: Pack, settings: Settings) -> Iterator[Row]:
     paper = seconds(lambda: ours.edit(models, settings, "paper", alike)) / len(alike)
     start = now()
     results = ours.edit(models, settings, "anchored", mixed)
-    anchored = (now() - start) / len(mixed) * REPAIR
+    anchored = (now() - start) / len(mixed) * repair
     scoring = seconds(lambda: ours.score(models, settings, mixed, results)) / len(mixed)
     detecting = seconds(lambda: ours.detect(models, settings, taught)) / len(taught)
 
@@ -108,13 +108,13 @@ def _compare(pack: Pack, settings: Settings) -> Iterator[Row]:
     yield "Guided edit: ours (`paper`)", f"{paper * 1e3:.0f} ms, {best / paper:.2f}x the best batch"
     yield "Guided edit: floor, UNet only", floor(edit_flops)
     passes = sum(edited.unet_passes or 0 for edited in results) / len(results)
-    yield "Default edit (`anchored`): first attempt", f"{anchored / REPAIR * 1e3:.0f} ms, {passes:.1f} UNet passes"
-    yield f"Default edit: times {REPAIR} for repair", f"{anchored * 1e3:.0f} ms, {best / anchored:.2f}x the best batch"
+    yield "Default edit (`anchored`): first attempt", f"{anchored / repair * 1e3:.0f} ms, {passes:.1f} UNet passes"
+    yield f"Default edit: times {repair} for repair", f"{anchored * 1e3:.0f} ms, {best / anchored:.2f}x the best batch"
     yield "Default edit: first attempt, not compiled", f"{short_run * 1e3:.0f} ms"
     yield "Detecting; scoring", f"{detecting * 1e3:.0f} ms a picture; {scoring * 1e3:.0f} ms an edit"
     training = STEPS * (each * (IMAGES - IMAGES % stack) + rest.image_step_seconds * (IMAGES % stack))
     total = (
-        cold + training + IMAGES * (detecting + full.set_up_seconds / stack) + EDITS * (short_run * REPAIR + scoring)
+        cold + training + IMAGES * (detecting + full.set_up_seconds / stack) + EDITS * (short_run * repair + scoring)
     )
     yield f"{IMAGES} pictures at {STEPS} steps and {EDITS} edits, extrapolated", f"{total / 60:.1f} min"
 

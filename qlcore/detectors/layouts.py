@@ -11,7 +11,7 @@ from PIL import Image
 
 from qlcore.boxes import area, intersections
 from qlcore.detectors.detection import detect, loaders
-from qlcore.detectors.overlap import apart_from, borrow_masks, covered_share
+from qlcore.detectors.overlap import apart_from, borrow_masks, covered_share, overlaps
 from qlcore.errors import ItemError
 from qlcore.language.captions import Caption, counted, describe
 from qlcore.layout import Instance, Layout
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from qlcore.models import Models
     from qlcore.settings import Settings
 
+CROWDED_IOU = 0.4
 PART_SHARE = 0.8
 """A doubtful box that shares this much of its or a chosen box's area is a part of that object, or a group."""
 PHANTOM_SHARE = 0.6
@@ -97,14 +98,18 @@ def _classes_to_find(subject: Subject) -> list[str]:
 
 def _pick(found: Sequence[Instance], label: str, count: int | None, confidence: float) -> list[Instance]:
     """The best `count` of a class. Doubtful detections make up a shortfall, if they are objects of their own."""
-    sure = [one for one in found if one.score >= confidence]
-    picked = [one for one in sure if one.label == label][:count]
-    for one in found:
-        if one.label == label and one.score < confidence and len(picked) < (count or 1):
-            shared = intersections([one.box], [other.box for other in picked])[0]
-            smaller = [min(area(one.box), area(other.box)) for other in picked]
-            if all(shared <= [PART_SHARE * size for size in smaller]):
-                picked.append(one)
+    left = [one for one in found if one.label == label]
+    wanted = count or max(sum(one.score >= confidence for one in left), 1)
+    picked: list[Instance] = []
+    while left and len(picked) < wanted:
+        # A second box on a chosen object can outscore a half-hidden one, so overlap discounts a score, as in soft NMS.
+        overlap = overlaps(left, picked).max(axis=1, initial=0)
+        discounted = [one.score * (1 - iou if iou > CROWDED_IOU else 1) for one, iou in zip(left, overlap, strict=True)]
+        one = left.pop(discounted.index(max(discounted)))
+        shared = intersections([one.box], [other.box for other in picked])[0]
+        smaller = [min(area(one.box), area(other.box)) for other in picked]
+        if one.score >= confidence or all(shared <= [PART_SHARE * size for size in smaller]):
+            picked.append(one)
     return picked
 
 

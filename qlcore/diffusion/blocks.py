@@ -69,5 +69,6 @@ def compiled() -> Blocks:
     # Torch's own choice is a temporary folder; compiled blocks should outlive a reboot.
     if cache_dir() == default_cache_dir():
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(user_cache_path("ql-edit") / "compiled")
+    torch.backends.cudnn.benchmark = True
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 1024
     return Blocks(*(torch.compile(block, dynamic=False, fullgraph=True) for block in PLAIN))

@@ -15,6 +15,7 @@ from qlcore.retouch.pixels import Pixels, dilate, distance_to, erode, spread
 DOUBT = 0.1
 """How far a detector's outline may be off, as a share of the object's size."""
 WORKING_SIDE = 96
+MOST_SAMPLES = 400
 
 
 def doubt_px(instance: Instance, size: tuple[int, int]) -> float:
@@ -103,14 +104,17 @@ def _classify(pixels_HWC: Pixels, certain: Mask, possible: Mask, ground: Mask, o
 
     def off(side: Mask) -> Pixels:
         """For each possible pixel, how far its colour is from the most alike one close by on that side."""
-        _, nearest = KDTree(points[side]).query(points[possible], eps=0.5)
-        return np.linalg.norm(pixels_HWC[side][nearest] - pixels_HWC[possible], axis=-1)
+        samples = points[side][:: side.sum() // MOST_SAMPLES + 1]
+        _, nearest = KDTree(samples).query(points[possible], eps=1)
+        return np.linalg.norm(samples[nearest, :3] - pixels_HWC[possible], axis=-1)
 
     off_ground = off(ground)
     # A mask often spans the gap between legs. On plain ground, such a gap is known by its colour however deep it is.
     plain = np.median(np.abs(cv2.Laplacian(pixels_HWC, -1))[ground]) < 3
     unlike_ground = np.zeros_like(certain)
-    unlike_ground[possible] = off_ground > 30
+    unlike_ground[possible] = off_ground > 12
+    # Without the pixels at the edge, which are part ground.
+    unlike_ground = erode(unlike_ground, 1.5)
     if plain and unlike_ground[certain].mean() > 0.6:
         certain = certain & unlike_ground
     off_object = off(certain)

@@ -1,12 +1,12 @@
 """Each edit is a script that stops whenever it needs a model, so that the needs of many edits share a batch."""
 
+import os
 from collections import defaultdict, deque
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
-import torch
 from PIL import Image
 
 from qlcore.detectors import detect
@@ -16,7 +16,7 @@ from qlcore.models import Models
 from qlcore.settings.editing import EditSettings
 
 FULL_BATCH = 32
-MOST_THREADS = 6
+MOST_THREADS = 8
 """More would only take the interpreter's lock from the thread that feeds the GPU."""
 FAINTEST = 0.2
 """A detection weaker than this says nothing, even as a hint of where an object is."""
@@ -58,7 +58,7 @@ def run_together(models: Models, scripts: Sequence[Script[T]]) -> Iterator[tuple
     so that the batches do not depend on timing.
     """
     waiting: dict[Hashable, dict[int, Any]] = defaultdict(dict)
-    with ThreadPoolExecutor(min(torch.get_num_threads(), MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
         running = deque((index, pool.submit(next, script)) for index, script in enumerate(scripts))
 
         def serve(kind: Hashable) -> None:

@@ -40,9 +40,9 @@ class Sitting:
         self.easel, self.view, self.donors, self.settings = easel, view, donors, easel.settings.anchored
         self.wanted, self.erased = view.inward(target.drawn), view.inward(target.erased)
         self.labels = target.labels
-        self.prompt = target.edit.prompt or describe(one.label for one in self.wanted)
-        kept, bystanders, size = view.inward(target.kept), view.inward(target.bystanders), view.size
-        self.untouched = [*kept, *bystanders, *view.inward(elsewhere)]
+        self.own_prompt = target.edit.prompt
+        self.kept, bystanders, size = view.inward(target.kept), view.inward(target.bystanders), view.size
+        self.untouched = [*self.kept, *bystanders, *view.inward(elsewhere)]
         self.reach_HW = cover_boxes([*self.wanted, *self.erased], size, MARGIN)
 
         def pixels_of(instances: list[Instance]) -> Mask:
@@ -52,7 +52,7 @@ class Sitting:
 
         self.erased_shapes = outlines(view.pixels_HWC, self.erased, self.untouched)
         # Where a bystander and an erased object claim the same pixels, a scrap of the object would be the worse fault.
-        guarded_HW = pixels_of(kept) | (pixels_of(bystanders) & ~np.any(self.erased_shapes, 0))
+        guarded_HW = pixels_of(self.kept) | (pixels_of(bystanders) & ~np.any(self.erased_shapes, 0))
         self.open_HW = self.reach_HW & ~guarded_HW
         self.others_HW = dilate(guarded_HW | cover(self.untouched, size), max(size) / 40)
 
@@ -65,10 +65,11 @@ class Sitting:
         cutouts: list[Cutout | None] = [None] * len(self.wanted)
         slots = range(len(cutouts))
         if adapter:
-            strength = self.settings.class_strength
-            drawing = yield from self.easel.paint(
-                self.view.size, self.prompt, strength, ground_HWC, self.open_HW, adapter
-            )
+            # Beside objects of the old class the new ones come out as hybrids. So all are redrawn, and few taken.
+            everyone, strength = [*self.wanted, *self.kept], self.settings.class_strength
+            prompt = self.own_prompt or counted(self.wanted[0].label, len(everyone))
+            free_HW = self.open_HW | cover_boxes(self.kept, self.view.size, MARGIN)
+            drawing = yield from self.easel.paint(self.view.size, prompt, strength, ground_HWC, free_HW, adapter)
             cutouts = yield from self._lift(drawing, cutouts, slots)
         elif self.wanted:
             cutouts = yield from self._seed(ground_HWC, cutouts, slots, self.donors, self.settings.seed_strength)
@@ -119,7 +120,8 @@ class Sitting:
             seeded[slot] = donor.fitted(self.wanted[slot].box, size)
         free_HW = cover_boxes([self.wanted[slot] for slot in slots], size, MARGIN) & self.open_HW
         start_HWC = self._compose(ground_HWC, seeded)
-        drawing = yield from self.easel.paint(size, self.prompt, strength, start_HWC, free_HW)
+        prompt = self.own_prompt or describe(one.label for one in self.wanted)
+        drawing = yield from self.easel.paint(size, prompt, strength, start_HWC, free_HW)
         return (yield from self._lift(drawing, cutouts, slots))
 
     def _draw_apart(self) -> Script[list[Cutout]]:

@@ -113,3 +113,8 @@ def test_a_picture_stored_on_its_side_has_the_same_layout(models, settings):
     upright, turned = find_layouts(models, settings, [Subject(picture), Subject(decode(stored.getvalue(), "a.png"))])
     assert len(upright.objects) == 5
     np.testing.assert_allclose([one.box for one in turned.objects], [one.box for one in upright.objects], atol=1e-5)
+
+
+def test_a_half_hidden_object_beats_a_second_box_on_its_neighbour():
+    again, hidden = at("dog", 0, 0.85, width=0.15), at("dog", 1, 0.6)
+    assert choose("two dogs", [DOGS[0], again, hidden]).objects == (DOGS[0], hidden)

@@ -37,32 +37,31 @@ def gpu(mini, **runtime):
 @needs_gpu
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("compiling", "dtype", "tolerance"),
-    [("never", "float32", 0.002), ("always", "float32", 0.002), ("always", "bfloat16", 0.05)],
+    ("compiling", "dtype", "compared", "tolerance", "levels"),
+    [
+        ("never", "float32", STEPS, 0.002, 0.1),
+        ("always", "float32", STEPS, 0.002, 0.1),
+        ("always", "bfloat16", 6, 0.01, 3),
+    ],
 )
-def test_graphed_and_compiled_match_eager(mini, settings, compiling, dtype, tolerance):
+def test_graphed_and_compiled_match_eager(mini, settings, compiling, dtype, compared, tolerance, levels):
+    """Training magnifies bfloat16's rounding step by step, so only its first steps are compared."""
     lessons = [lesson(seed) for seed in range(3)]
     eager, fast = gpu(mini, compile="never", dtype=dtype), gpu(mini, compile=compiling, dtype=dtype)
     with without_graphs():
         expected = train(eager, settings, lessons, STEPS)
-    worst = worst_levels = 0
     # An earlier stack of other pictures must leave nothing behind.
     train(fast, settings, [lesson(seed) for seed in range(10, 13)], STEPS)
     for ours, plain in zip(train(fast, settings, lessons, STEPS), expected, strict=True):
         # Each step's loss depends on that step's noise, so a replay with stale noise would show.
         assert np.std(plain.losses) > 3 * tolerance * np.mean(plain.losses)
-        gaps = np.abs(np.divide(ours.losses, plain.losses) - 1)
-        print(f"{compiling}, {dtype}: losses differ by {gaps.round(4)}")
-        worst = max(worst, gaps.max())
+        assert ours.losses[:compared] == pytest.approx(plain.losses[:compared], rel=tolerance)
 
     strokes = [Stroke(size=(128, 128), prompt="two cats", seed=i, adapter=t.adapter) for i, t in enumerate(expected)]
     with without_graphs():
         pictures = in_order(paint(eager, EditSettings(steps=6), strokes))
     for ours, plain in zip(in_order(paint(fast, EditSettings(steps=6), strokes)), pictures, strict=True):
-        worst_levels = max(worst_levels, np.abs(np.asarray(ours, float) - np.asarray(plain, float)).mean())
-    print(f"{compiling}, {dtype}: pictures differ by {worst_levels:.3f} levels on average")
-    assert worst < tolerance
-    assert worst_levels < tolerance * 60
+        assert np.abs(np.asarray(ours, float) - np.asarray(plain, float)).mean() < levels
 
 
 @needs_gpu
