@@ -33,7 +33,9 @@ class Autoencoder:
     @torch.no_grad()
     def encode(self, pictures: Sequence[Image.Image], size: Size, blocks: Blocks = PLAIN) -> Tensor:
         """Scaled float32 latents of the pictures, each stretched to `size`."""
-        pixels_BHWC = torch.from_numpy(np.stack([p.resize(size, Image.Resampling.LANCZOS) for p in pictures]))
+        pixels_BHWC = torch.from_numpy(
+            np.array([picture.resize(size, Image.Resampling.LANCZOS) for picture in pictures])
+        )
         pixels_BCHW = (pixels_BHWC.to(self.vae.device).permute(0, 3, 1, 2) / 127.5 - 1).to(self.vae.dtype)
         mean_BCHW, _ = self.vae.quant_conv(_in_chunks(self.vae.encoder, pixels_BCHW, blocks)).chunk(2, 1)
         return mean_BCHW.float() * self.vae.config.scaling_factor

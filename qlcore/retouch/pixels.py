@@ -51,7 +51,7 @@ def spread(pixels_HWC: Pixels, known_HW: Mask) -> Pixels:
 
 
 def _pull_push(weighted_HWC: Pixels, weight_HW: Pixels) -> Pixels:
-    mean_HWC = weighted_HWC / np.maximum(weight_HW, 1e-12)[..., None]
+    mean_HWC: Pixels = np.divide(weighted_HWC, weight_HW[..., None] + 1e-12)
     if max(weight_HW.shape) == 1:
         return mean_HWC
     coarse_HWC = _pull_push(cv2.pyrDown(weighted_HWC), cv2.pyrDown(weight_HW))
