@@ -8,7 +8,7 @@ from typer import Exit
 from flows import options
 
 SCENES = (
-    (0, 6, "dog", "in a meadow", ("turn the dogs into cats", "put them on a beach", "add two")),
+    (12, 6, "dog", "in a meadow", ("turn the dogs into cats", "put them on a beach", "add two")),
     (1, 4, "apple", "on a table", ("turn the apples into donuts", "put them in the snow", "remove one apple")),
 )
 

@@ -47,5 +47,5 @@ def studies(job: Job) -> dict[str, Study]:
         "modules": Study("ILFM and CMAM", "Modules", modules),
         "site": Study("The adapter's site", "Site", sites),
         "lambda": Study("Lambda", "Lambda", scales),
-        "maps": Study("Attention maps", "Modules", modules),
+        "maps": Study("Attention maps", "", modules | {name: sites[name] for name in sites if name != site}),
     }

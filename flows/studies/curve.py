@@ -128,6 +128,6 @@ def _draw(measured: Mapping[str, Mapping[str, Row]], path: Path) -> None:
         for value, *place in zip(rows, x, y, strict=True):
             panel.annotate(value, place, xytext=(4, -12), textcoords="offset points", parse_math=False)
         panel.set(title=setting, xlabel="seconds a picture", ylim=(-8, 104))
-        panel.margins(x=0.1)
+        panel.set_xlim(0, 1.15 * max(x, default=1))
     panels[0].set_ylabel("success, %")
     figure.savefig(path)

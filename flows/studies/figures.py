@@ -27,10 +27,9 @@ def comparison(store: Store, named: Mapping[str, tuple[str, str]]) -> Image.Imag
 
 
 def attention(store: Store, named: Mapping[str, tuple[str, Job]]) -> Image.Image | None:
-    """Fig. 4: for a few pictures, the source and the maps of each name's adapter."""
-    from qlcore.adapter.maps import attention_maps
-
+    """Fig. 4: for a few pictures, a row for each kind of map, with a column for each name's adapter."""
     from qlcore.adapter.baked import BakedAdapter
+    from qlcore.adapter.maps import attention_maps
 
     edits = {name: _first_edits(store, run_id, "paper") for name, (run_id, _) in named.items()}
     setups = {name: check(job).setup for name, (_, job) in named.items()}
@@ -38,12 +37,13 @@ def attention(store: Store, named: Mapping[str, tuple[str, Job]]) -> Image.Image
     for image in _shown(edits):
         first = next(iter(edits.values()))[image]
         source = stored_picture(store, first["source"])
-        rows.append([Cell(source, first["caption"], "source")])
+        by_map: dict[str, list[Cell]] = {}
         for name, setup in setups.items():
             key = edits[name][image]["adapter_key"]
             adapter = BakedAdapter.from_bytes(store.get(store.lookup(ADAPTERS, [key], ["path"])[key]["path"]))
-            maps = attention_maps(models_for(setup), setup.settings, source, adapter)
-            rows[-1] += [Cell(picture, name, what) for what, picture in maps.items()]
+            for what, picture in attention_maps(models_for(setup), setup.settings, source, adapter).items():
+                by_map.setdefault(what, [Cell(source, first["caption"], "source")]).append(Cell(picture, name, what))
+        rows += by_map.values()
     return contact_sheet(rows, SIDE) if rows else None
 
 
