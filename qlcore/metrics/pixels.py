@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageChops
+from scipy.ndimage import distance_transform_edt
 
-from qlcore.boxes import grow
 from qlcore.edits import Target
-from qlcore.layout import cover
+from qlcore.layout import Instance, cover, cover_boxes
 
 MAX_PSNR = 100.0
 """Stands for identical pixels, whose PSNR is infinite and could not be averaged."""
@@ -23,16 +23,23 @@ def kept_psnr(source: Image.Image, result: Image.Image, target: Target) -> float
     if target.edit.kind == "style":
         return None
     if target.edit.kind == "scene":
-        kept_HW = cover(target.kept, source.size)
+        kept_HW = cover(map(_core, target.kept), source.size)
     else:
-        edited = [replace(one, box=grow(one.box, EDIT_MARGIN), mask=None) for one in target.drawn + target.erased]
-        kept_HW = ~cover(edited, source.size)
+        kept_HW = ~cover_boxes(target.drawn + target.erased, source.size, EDIT_MARGIN)
     if not kept_HW.any():
         return None
     # A histogram of the differences needs no floating-point copy of a large photograph.
     levels = np.reshape(ImageChops.difference(source, result).histogram(Image.fromarray(kept_HW)), (3, 256)).sum(0)
     error = np.average(np.arange(256) ** 2, weights=levels)
     return min(10 * math.log10(255**2 / error), MAX_PSNR) if error else MAX_PSNR
+
+
+def _core(instance: Instance) -> Instance:
+    """Without its rim, which in a detector's mask is partly the ground that a scene edit must change."""
+    if instance.mask is None:
+        return instance
+    depth_HW = distance_transform_edt(np.pad(instance.mask, 1))[1:-1, 1:-1]
+    return replace(instance, mask=depth_HW > depth_HW.max() / 3)
 
 
 def visible_change(source: Image.Image, result: Image.Image) -> bool:
