@@ -13,6 +13,8 @@ definitions:
       PREFECT_FLOWS_HEARTBEAT_FREQUENCY: "30"
       PREFECT_LOGGING_EXTRA_LOGGERS: flows,tasks,storage,qlcore
       DO_NOT_TRACK: "1"
+      # After a crash Prefect runs a script from a folder whose storage.py would hide our package of that name.
+      PYTHONSAFEPATH: "1"
   cpu_pool: &cpu_pool
     name: ql-cpu
     job_variables: *job_variables

@@ -13,6 +13,8 @@ import pytest
 from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolUpdate
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import temporary_settings
 
 from flows.deploy import Nightly, check_nightly, online_workers
@@ -52,6 +54,13 @@ class Cluster:
         wait_for(lambda: "Ready" in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
         return process
+
+    def stop(self):
+        # At exit, this process would keep trying to send its last events to a server that is gone.
+        EventsWorker.drain_all(timeout=20)
+        APILogWorker.drain_all(timeout=20)
+        self.process.terminate()
+        return self.process.wait()
 
     def call(self, *arguments):
         command = [sys.executable, "-m", *arguments]
@@ -102,8 +111,7 @@ def cluster(tmp_path_factory):
         with temporary_settings({"api.url": cluster.url}), get_client(sync_client=True) as cluster.client:
             yield cluster
     finally:
-        cluster.process.terminate()
-        cluster.process.wait()
+        cluster.stop()
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +124,6 @@ def lost(cluster):
     return run, store
 
 
-@pytest.mark.usefixtures("lost")
 def test_a_deployed_run_gives_the_same_rows_as_a_local_one(cluster):
     write_scenes(cluster.folder / "pair", [0, 1], CATS, BEACH)
     settings = TINY | {"runtime.shard": 1}
@@ -146,6 +153,8 @@ def test_a_deployed_run_gives_the_same_rows_as_a_local_one(cluster):
     assert [row["n"] for row in json.loads(data["table"])] == [2] * 4
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("lost")
 def test_a_killed_shard_is_sent_again_and_outlives_its_killed_parent(cluster):
     run, store, first = cluster.start_training("killed")
     first.kill()
@@ -162,6 +171,7 @@ def test_a_killed_shard_is_sent_again_and_outlives_its_killed_parent(cluster):
     assert not leftovers(store)
 
 
+@pytest.mark.slow
 def test_the_schedule_fires_and_three_queued_nights_train_each_picture_once(cluster):
     write_scenes(cluster.folder / "nightly", [0])
     store = cluster.folder / "nights"
@@ -193,6 +203,7 @@ def test_the_schedule_fires_and_three_queued_nights_train_each_picture_once(clus
     assert sum(not row["reused"] for row in rows) == 1
 
 
+@pytest.mark.slow
 def test_a_run_whose_worker_was_lost_finishes_unaided_from_its_checkpoint(cluster, lost):
     run, store = lost
     assert cluster.ending(run) == "Completed"
@@ -204,13 +215,12 @@ def test_a_run_whose_worker_was_lost_finishes_unaided_from_its_checkpoint(cluste
 
 
 def test_the_doctor_is_content_until_sigterm_has_stopped_everything(cluster):
-    doctor = ("flows", "doctor", "--models", "mini", "--store", "lost-store")
+    doctor = ("flows", "doctor", "--models", "mini", "--store", "remote")
     done = cluster.call(*doctor)
     assert done.returncode == 0
     assert "1 in ql-cpu and 2 in ql-gpu" in done.stdout
     family = cluster.processes()
-    cluster.process.terminate()
-    assert cluster.process.wait() == 0
+    assert cluster.stop() == 0
     assert len(family) >= 4
     wait_for(lambda: all(map(is_gone, family)), seconds=30)
     done = cluster.call(*doctor)
