@@ -113,7 +113,6 @@ def _watch_for_lost_runs(client: SyncPrefectClient) -> None:
             )
         ],
     )
-    if existing := client.read_automations_by_name(AUTOMATION):
-        client.update_automation(existing[0].id, automation)
-    else:
+    # An update would make the server forget the runs that it is watching, such as those of a machine just lost.
+    if not client.read_automations_by_name(AUTOMATION):
         client.create_automation(automation)
