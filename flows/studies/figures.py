@@ -33,7 +33,7 @@ def attention(store: Store, named: Mapping[str, tuple[str, Job]]) -> Image.Image
 
     edits = {name: _first_edits(store, run_id, "paper") for name, (run_id, _) in named.items()}
     setups = {name: check(job).setup for name, (_, job) in named.items()}
-    rows = []
+    rows: list[list[Cell]] = []
     for image in _shown(edits):
         first = next(iter(edits.values()))[image]
         source = stored_picture(store, first["source"])
