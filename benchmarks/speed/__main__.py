@@ -11,7 +11,7 @@ import torch
 
 from benchmarks.speed import ours, usual
 from benchmarks.speed.timing import matmul_rate, now, seconds
-from qlcore.adapter.finetune import encode
+from qlcore.adapter.finetune import LARGEST_STACK, encode
 from qlcore.models import Models, Workload
 from qlcore.pack import Pack, load_pack
 from qlcore.settings import Settings, resolve
@@ -52,7 +52,7 @@ def _compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
     models = Models(pack, settings.runtime)
     models.workload = Workload(image_steps=IMAGES * STEPS, edits=EDITS)
     gpu = models.device.type == "cuda"
-    stack, shard, batches = (16, 32, (1, 16, 32)) if gpu else (8, 8, (1, 4, 8))
+    stack, shard, batches = (LARGEST_STACK, 32, (1, 16, 32)) if gpu else (LARGEST_STACK, LARGEST_STACK, (1, 8, 16))
     name = torch.cuda.get_device_name() if gpu else f"{torch.get_num_threads()} threads of {platform.machine()}"
     yield "Set-up", f"{name}, {models.dtype}, torch {torch.__version__}, pack {pack.name}, {settings.canvas.size} px"
     taught = ours.lessons(shard, settings)

@@ -26,6 +26,7 @@ from qlcore.layout import Layout
 from qlcore.models import Models
 from qlcore.settings import Settings
 
+LARGEST_STACK = 16
 PASSES_A_STEP = 2
 """A training step costs about as much as two UNet passes."""
 ACTIVATION_BYTES = 2 * 10**9
@@ -135,7 +136,7 @@ def _stack_size(models: Models, network: QLAdapter, example: Example) -> int:
     # Weights, gradients and two moments.
     state = 4 * sum(weight.nbytes for weight in network.parameters())
     activations = ACTIVATION_BYTES * models.get(load_denoiser).heft(example.size)
-    return fitting(models.free_bytes(), state + activations, 16 if models.device.type == "cuda" else 8)
+    return fitting(models.free_bytes(), state + activations, LARGEST_STACK)
 
 
 def _result(stack: Stack, row: int, adapter: BakedAdapter, settings: Settings) -> Trained | ItemError:

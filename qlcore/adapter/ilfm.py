@@ -46,7 +46,9 @@ class ILFM(nn.Module):
         k = torch.cat([self._join(image_k, image_position), self._join(layout_k, self.to_position(layout_SND))], 1)
         v = torch.cat([image_v, layout_v], 1)
         visible = torch.cat([real_SN.new_ones(images, count), real_SN], 1)[:, None, None]
-        x_SND = x_SND + self.to_out(attend(self._join(q, image_position), k, v, self.heads, visible))
+        # Fused attention wants values as wide as keys, so they are padded, and the padding is dropped again.
+        padded_SND = attend(self._join(q, image_position), k, self._join(v, torch.zeros_like(v)), self.heads, visible)
+        x_SND = x_SND + self.to_out(padded_SND.unflatten(-1, (self.heads, 2, -1))[..., 0, :].flatten(2))
         # CLIP's attention pool: the mean token asks.
         x_SND = torch.cat([x_SND.mean(1, keepdim=True), x_SND], 1) + self.pool_position
         return self.to_feature(self.pool(x_SND[:, :1], x_SND))
