@@ -1,7 +1,5 @@
 """Calling the flow from a command."""
 
-import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +9,7 @@ from pathlib import Path
 from typer import Exit
 
 from flows.server import prefect_server
+from flows.signals import stoppable
 from flows.summary import RunFailed, Summary
 from flows.terminal import print_query, print_summary, watched
 from storage.errors import StoreMissing
@@ -31,13 +30,8 @@ def session(store: str, *jobs: Job) -> Iterator[None]:
         with suppress(StoreMissing):
             Files.open(store)
 
-    # Prefect hands SIGTERM on to the handler before its own, and Python's would leave the terminal as it is.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        with watched(), prefect_server(refuse):
-            yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    with stoppable(), watched(), prefect_server(refuse):
+        yield
 
 
 def run(job: Job, store: str, command: str, workers: int = 0) -> Summary:

@@ -26,7 +26,18 @@ from qlcore.datasets.scenes import draw_scene
 from qlcore.errors import Refused
 from qlcore.methods.baselines import copy
 from tasks import detect, keys, plan, score
-from tests.support.batches import BEACH, CATS, ask, job, leftovers, own_server, run_job, work_done, write_scenes
+from tests.support.batches import (
+    BEACH,
+    CATS,
+    ask,
+    job,
+    leftovers,
+    own_server,
+    run_job,
+    wait_for,
+    work_done,
+    write_scenes,
+)
 from tests.support.s3 import s3_server
 
 CONTRACT = """run_id image caption instruction kind method seed status error reused edit_key adapter_key output
@@ -277,7 +288,8 @@ def test_the_pool_gets_a_few_runs_at_a_time_and_a_shard_that_keeps_crashing_fail
         parent = threads.submit(
             copy_context().run, run, job(folder, {"runtime.shard": 1}, methods="copy"), str(store), "run", 2
         )
-        # This loop is the pool's one worker.
+        # This loop is the pool's one worker. It starts late, so that a queue can form.
+        wait_for(lambda: len(client.read_flow_runs(flow_run_filter=waiting)) >= 2 or parent.done())
         while not parent.done():
             if children := client.read_flow_runs(flow_run_filter=waiting):
                 child = min(children, key=lambda child: child.created)

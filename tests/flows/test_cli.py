@@ -105,15 +105,15 @@ def test_a_stopped_run_says_so_and_lets_go_of_its_pictures(tmp_path, number):
     store = tmp_path / "store"
     # A test run that was started in the background would hand down an ignored SIGINT.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = start_ql(tmp_path, *RUN)
+    process = start_ql(tmp_path, *RUN, "--set", "runtime.checkpoint_seconds=0.5")
     signal.signal(signal.SIGINT, before)
-    wait_for(lambda: list(store.glob("leases/*.json")) or process.poll() is not None)
+    wait_for(lambda: list(store.glob("checkpoints/*.safetensors")) or process.poll() is not None)
     process.send_signal(number)
     _, err = process.communicate()
     assert process.returncode == 128 + number
     assert "Traceback" not in err
     assert ask(store, "SELECT state FROM runs") == [{"state": "cancelled"}]
-    assert not leftovers(store)
+    assert {path.split("/")[0] for path in leftovers(store)} == {"checkpoints"}
 
 
 def test_the_demo_leaves_a_sheet_and_a_store_and_its_query_works(tmp_path, monkeypatch):
