@@ -19,6 +19,7 @@ def test_later_layers_win_whether_nested_or_dotted():
     ("assignment", "message"),
     [
         ("finetune.step=3", "Did you mean 'finetune.steps'"),
+        ("FINETUNE.STEPS=3", "Did you mean 'finetune.steps'"),
         ("fine-tune.steps=3", "Did you mean 'finetune.steps'"),
         ("finetune.steps=-1", "finetune.steps='-1'"),
         ("edit.guidance=nan", "edit.guidance='nan'"),
