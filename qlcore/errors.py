@@ -18,7 +18,8 @@ class ItemError(Exception):
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:
     """The message for a name that does not exist, with the nearest one that does."""
     names = sorted(valid)
-    nearest = get_close_matches(name.lower(), names, n=1, cutoff=0)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {valid_name.casefold(): valid_name for valid_name in names}
+    nearest = get_close_matches(name.casefold(), folded, n=1, cutoff=0)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     listing = f" Valid: {', '.join(names)}." if 1 < len(names) <= 16 else ""
     return f"Unknown {what} {name!r}.{hint}{listing}"
