@@ -17,6 +17,12 @@ def overlaps(rows: Sequence[Instance], columns: Sequence[Instance]) -> np.ndarra
     return ious([one.box for one in rows], [one.box for one in columns])
 
 
+def class_overlaps(rows: Sequence[Instance], columns: Sequence[Instance]) -> np.ndarray:
+    """IoU between objects of one class, and zero across classes."""
+    same = np.array([[row.label == column.label for column in columns] for row in rows], bool)
+    return overlaps(rows, columns) * same.reshape(len(rows), len(columns))
+
+
 def apart_from(instances: Sequence[Instance], taken: Sequence[Instance]) -> list[Instance]:
     """The instances that are not one of `taken` under another name or in a slightly different box."""
     nearest = overlaps(instances, taken).max(axis=1, initial=0)

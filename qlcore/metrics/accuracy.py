@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from qlcore.detectors.overlap import overlaps
+from qlcore.detectors.overlap import class_overlaps, overlaps
 from qlcore.edits import Target
 from qlcore.layout import Instance
 
@@ -21,8 +21,8 @@ def countable(found: Sequence[Instance], target: Target) -> list[Instance]:
     detection that fits it better than any object of the edit.
     """
     counted = [one for one in found if one.label in target.labels]
-    involved = _fits(counted, target.objects + target.erased).max(axis=1, initial=MATCH_IOU)
-    excuses = _fits(counted, target.bystanders)
+    involved = class_overlaps(counted, target.objects + target.erased).max(axis=1, initial=MATCH_IOU)
+    excuses = class_overlaps(counted, target.bystanders)
     excused = _claim_in_order(np.where(excuses > involved[:, None], excuses, 0))
     return [one for one, skip in zip(counted, excused, strict=True) if not skip]
 
@@ -31,7 +31,7 @@ def object_accuracy(found: Sequence[Instance], wanted: Sequence[Instance]) -> bo
     """Whether the counts are equal and a one-to-one matching pairs every box, class for class, at IoU above 0.5."""
     if len(found) != len(wanted):
         return False
-    pairs = _fits(found, wanted) > MATCH_IOU
+    pairs = class_overlaps(found, wanted) > MATCH_IOU
     return bool(pairs[linear_sum_assignment(pairs, maximize=True)].all())
 
 
@@ -46,12 +46,6 @@ def average_precision(found: Sequence[Instance], wanted: Sequence[Instance]) -> 
         envelope = np.maximum.accumulate(np.append(precision, 0)[::-1])[::-1]
         areas.append(envelope[np.searchsorted(hits / len(truth), RECALLS)].mean())
     return float(np.mean(areas)) if areas else None
-
-
-def _fits(rows: Sequence[Instance], columns: Sequence[Instance]) -> NDArray[np.float64]:
-    """IoU between objects of one class, and zero across classes."""
-    same = np.array([[row.label == column.label for column in columns] for row in rows], bool)
-    return overlaps(rows, columns) * same.reshape(len(rows), len(columns))
 
 
 def _claim_in_order(ious: NDArray[np.float64]) -> list[bool]:

@@ -35,9 +35,9 @@ def fill(pixels_HWC: Pixels, hole_HW: Mask, avoid_HW: Mask) -> Pixels:
         cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
         for mask in (hole_HW, hole_HW | avoid_HW)
     )
-    small = spread(cv2.resize(pixels_HWC, size, interpolation=cv2.INTER_AREA), ~unknown)
     if unknown.all():
         return mix(pixels_HWC, np.full_like(pixels_HWC, pixels_HWC.mean((0, 1))), hole_HW)
+    small = spread(cv2.resize(pixels_HWC, size, interpolation=cv2.INTER_AREA), ~unknown)
     calm = cv2.medianBlur(small, 3)
     calm[small_hole] = _along_chords(calm, small_hole, unknown)
     lines = cv2.GaussianBlur(cv2.medianBlur(calm, 3), (0, 0), 0.6)

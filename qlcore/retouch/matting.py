@@ -50,7 +50,7 @@ def _outline(pixels_HWC: Pixels, instance: Instance, neighbours: Sequence[Instan
     crowd = crop(cover_boxes(neighbours, size)) > 0
     # Parts that a mask misses, such as legs and tails, still lie within the box.
     possible = dilate(box, doubt * 0.7) & (rough | ~crowd | (distance_to(rough) < distance_to(others)))
-    depth = distance_to(~np.pad(rough, 1))[1:-1, 1:-1]
+    depth = _depth(rough)
     certain = depth > min(2 * doubt, depth.max() * 0.6)
     ground = ~dilate(box, doubt * 0.7 + 1) & ~dilate(others, doubt)
     if (ground & ~crowd).sum() > ground.sum() / 4:
@@ -82,13 +82,18 @@ def matte(pixels_HWC: Pixels, mask_HW: Mask) -> tuple[Pixels, Pixels]:
     return (ground_HWC + offset_HWC / alpha_HW.clip(0.2)[..., None]).clip(0, 255), alpha_HW
 
 
+def _depth(mask_HW: Mask) -> Pixels:
+    """How far inside the mask each pixel lies. The frame counts as outside."""
+    return distance_to(~np.pad(mask_HW, 1))[1:-1, 1:-1]
+
+
 def _within_box(pixels_HWC: Pixels, box: Mask) -> Mask:
     """A rough mask by GrabCut, for a detector that gives none. The whole box where that finds too little."""
     if min(box.sum(), (~box).sum()) < 20:
         return box
     labels = np.where(box, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
     # Left to itself, GrabCut gives up an object that looks like its ground. The very middle is taken on trust.
-    depth = distance_to(~np.pad(box, 1))[1:-1, 1:-1]
+    depth = _depth(box)
     labels[depth > 0.8 * depth.max()] = cv2.GC_FGD
     cv2.setRNGSeed(0)  # This thread's generator only.
     no_model = np.zeros((2, 1, 65))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from qlcore.detectors.overlap import overlaps
+from qlcore.detectors.overlap import class_overlaps, overlaps
 from qlcore.layout import Instance
 
 NEAR_IOU = 0.3
@@ -34,9 +34,8 @@ class Check:
 
 def pair(wanted: Sequence[Instance], found: Sequence[Instance]) -> list[Instance | None]:
     """For each wanted object, a different detection of its class in about its place."""
-    same = np.equal.outer([one.label for one in wanted] or "", [one.label for one in found] or "")
-    iou = overlaps(wanted, found)
-    fit = (iou > NEAR_IOU) * same * (iou + [one.score for one in found]) if wanted and found else iou
+    iou = class_overlaps(wanted, found)
+    fit = (iou > NEAR_IOU) * (iou + np.array([one.score for one in found]))
     partners = {
         row: found[column] for row, column in zip(*linear_sum_assignment(-fit), strict=True) if fit[row, column]
     }
