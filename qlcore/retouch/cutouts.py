@@ -8,7 +8,7 @@ import numpy as np
 from qlcore.boxes import Box, to_pixels
 from qlcore.layout import Mask
 from qlcore.retouch.matting import matte
-from qlcore.retouch.pixels import Pixels, resize
+from qlcore.retouch.pixels import Pixels, extent, resize, thrice
 
 OVERHANG = 1.07
 LEAST_FILL = 0.72
@@ -24,10 +24,10 @@ class Cutout:
     @classmethod
     def lift(cls, pixels_HWC: Pixels, mask_HW: Mask) -> Self:
         """The object under a mask that is not empty."""
-        rows, columns = _extent(mask_HW, margin=6)
+        rows, columns = extent(mask_HW, margin=6)
         colour_HWC, alpha_HW = matte(pixels_HWC[rows, columns], mask_HW[rows, columns])
-        lifted = np.dstack([colour_HWC * alpha_HW[..., None], alpha_HW])
-        inner_rows, inner_columns = _extent((alpha_HW > 0.1) | mask_HW[rows, columns], margin=0)
+        lifted = np.dstack([colour_HWC * thrice(alpha_HW), alpha_HW])
+        inner_rows, inner_columns = extent((alpha_HW > 0.1) | mask_HW[rows, columns])
         return cls(
             lifted[inner_rows, inner_columns], columns.start + inner_columns.start, rows.start + inner_rows.start
         )
@@ -49,13 +49,5 @@ class Cutout:
     def paste(self, onto_HWC: Pixels) -> None:
         height, width = self.pixels_HWC.shape[:2]
         patch_HWC = onto_HWC[self.top : self.top + height, self.left : self.left + width]
-        patch_HWC *= 1 - self.pixels_HWC[..., 3:]
+        patch_HWC *= thrice(1 - self.pixels_HWC[..., 3])
         patch_HWC += self.pixels_HWC[..., :3]
-
-
-def _extent(mask_HW: Mask, margin: int) -> tuple[slice, slice]:
-    rows, columns = np.flatnonzero(mask_HW.any(1)), np.flatnonzero(mask_HW.any(0))
-    return (
-        slice(max(rows[0] - margin, 0), rows[-1] + 1 + margin),
-        slice(max(columns[0] - margin, 0), columns[-1] + 1 + margin),
-    )

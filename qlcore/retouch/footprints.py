@@ -8,7 +8,7 @@ from scipy import ndimage
 from qlcore.layout import Instance, Mask, cover, cover_boxes
 from qlcore.retouch.healing import fill
 from qlcore.retouch.matting import doubt_px
-from qlcore.retouch.pixels import Pixels, dilate
+from qlcore.retouch.pixels import Pixels, dilate, magnitude
 
 MARGIN = 0.12
 """Share of its size by which an edit may reach beyond an object's box."""
@@ -24,8 +24,10 @@ def footprint(pixels_HWC: Pixels, instances: Sequence[Instance], shapes: Sequenc
     rest_HW = reach_HW & ~gone_HW & ~others_HW
     if not rest_HW.any():
         return gone_HW
-    odd_HW = np.linalg.norm(pixels_HWC - fill(pixels_HWC, reach_HW, others_HW), axis=-1)
-    odd_HW = rest_HW & (odd_HW > max(25, 5 * np.median(odd_HW[rest_HW])))
+    off_HW = magnitude(pixels_HWC - fill(pixels_HWC, reach_HW, others_HW))
+    odd_HW = rest_HW & (off_HW > max(25, 5 * float(np.median(off_HW[rest_HW]))))
+    if not odd_HW.any():
+        return gone_HW
     unit = max(size) / 128
     parts, _ = ndimage.label(dilate(odd_HW, 2 * unit))
     # What goes on beyond the reach is a thing of its own, which the object merely touches.

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from qlcore.boxes import area, grow, intersections, to_pixels
 from qlcore.layout import Instance, Mask, cover, cover_boxes
-from qlcore.retouch.pixels import Pixels, dilate, distance_to, erode, spread
+from qlcore.retouch.pixels import Pixels, blur, dilate, distance_to, dot, erode, magnitude, spread, thrice
 
 DOUBT = 0.1
 """How far a detector's outline may be off, as a share of the object's size."""
@@ -42,9 +42,10 @@ def _outline(pixels_HWC: Pixels, instance: Instance, neighbours: Sequence[Instan
     def crop(array: Pixels | Mask) -> Pixels:
         return cv2.resize(array[y0:y1, x0:x1].astype(np.float32), small, interpolation=cv2.INTER_AREA)
 
+    patch_HWC = crop(pixels_HWC)
     rough, others = crop(cover([instance], size)) > 0.5, crop(cover(neighbours, size)) > 0.5
     if instance.mask is None:
-        rough = _within_box(crop(pixels_HWC), rough)
+        rough = _within_box(patch_HWC, rough)
     doubt = max(doubt_px(instance, size) * scale, 1.5)
     box = crop(cover_boxes([instance], size)) > 0
     crowd = crop(cover_boxes(neighbours, size)) > 0
@@ -57,7 +58,7 @@ def _outline(pixels_HWC: Pixels, instance: Instance, neighbours: Sequence[Instan
         ground &= ~crowd
     found = rough
     if certain.any() and ground.any():
-        found = _classify(crop(pixels_HWC), certain, possible, ground, distance_to(rough) / doubt)
+        found = _classify(patch_HWC, certain, possible, ground, distance_to(rough) / doubt)
     mask_HW = np.zeros(size[::-1], bool)
     mask_HW[y0:y1, x0:x1] = cv2.resize(found.astype(np.float32), (x1 - x0, y1 - y0)) > 0.5
     return mask_HW
@@ -69,17 +70,17 @@ def matte(pixels_HWC: Pixels, mask_HW: Mask) -> tuple[Pixels, Pixels]:
     ground_HWC = spread(pixels_HWC, ~dilate(mask_HW, 1.5 * edge))
     offset_HWC = pixels_HWC - ground_HWC
     # The colour close by that is farthest from the ground's is the least mixed with it.
-    purity_HW = (np.square(offset_HWC).sum(-1) / 100**2 + 1e-3) ** 2 * mask_HW
-    step_HWC = cv2.GaussianBlur(offset_HWC * purity_HW[..., None], (0, 0), 0.8 * edge)
-    step_HWC /= cv2.GaussianBlur(purity_HW, (0, 0), 0.8 * edge)[..., None] + 1e-12
+    purity_HW: Pixels = np.square(dot(offset_HWC, offset_HWC) / 100**2 + 1e-3) * mask_HW
+    step_HWC = blur(offset_HWC * thrice(purity_HW), 0.8 * edge)
+    step_HWC /= thrice(blur(purity_HW, 0.8 * edge) + 1e-12)
     # Where object and ground are alike in colour, the outline itself is the better guess.
-    prior_HW, trust = cv2.GaussianBlur(mask_HW.astype(np.float32), (0, 0), 0.5 * edge), 300
-    alpha_HW = ((offset_HWC * step_HWC).sum(-1) + trust * prior_HW) / (np.square(step_HWC).sum(-1) + trust)
+    prior_HW, trust = blur(mask_HW.astype(np.float32), 0.5 * edge), 300
+    alpha_HW = (dot(offset_HWC, step_HWC) + trust * prior_HW) / (dot(step_HWC, step_HWC) + trust)
     # A pixel that is no mixture of the two shows another of the object's colours.
-    unexplained_HW = np.linalg.norm(offset_HWC - alpha_HW.clip(0, 1)[..., None] * step_HWC, axis=-1)
+    unexplained_HW = magnitude(offset_HWC - thrice(alpha_HW.clip(0, 1)) * step_HWC)
     alpha_HW = np.maximum(alpha_HW * 1.15 - 0.07, (unexplained_HW - 15) / 35 * mask_HW).clip(0, 1)
     alpha_HW = np.where(erode(mask_HW, 2 * edge), 1, alpha_HW * dilate(mask_HW, edge)).astype(np.float32)
-    return (ground_HWC + offset_HWC / alpha_HW.clip(0.2)[..., None]).clip(0, 255), alpha_HW
+    return (ground_HWC + offset_HWC / thrice(alpha_HW.clip(0.2))).clip(0, 255), alpha_HW
 
 
 def _depth(mask_HW: Mask) -> Pixels:
@@ -105,32 +106,39 @@ def _within_box(pixels_HWC: Pixels, box: Mask) -> Mask:
 def _classify(pixels_HWC: Pixels, certain: Mask, possible: Mask, ground: Mask, outside_HW: Pixels) -> Mask:
     """`outside` is each pixel's distance from the rough mask, in doubts."""
     rows, columns = np.indices(certain.shape) * (45 / max(certain.shape))
-    points = np.dstack([pixels_HWC, rows, columns])
+    points_ND = np.dstack([pixels_HWC, rows, columns]).reshape(-1, 5)
 
-    def off(side: Mask) -> Pixels:
-        """For each possible pixel, how far its colour is from the most alike one close by on that side."""
-        samples = points[side][:: side.sum() // MOST_SAMPLES + 1]
-        _, nearest = KDTree(samples).query(points[possible], eps=1)
-        return np.linalg.norm(samples[nearest, :3] - pixels_HWC[possible], axis=-1)
+    def off(side: Mask, asked: Mask) -> Pixels:
+        """How far each asked pixel's colour is from the most alike one close by on that side. Elsewhere 0."""
+        samples_ND = points_ND[np.flatnonzero(side)[:: side.sum() // MOST_SAMPLES + 1]]
+        asked_ND = points_ND.compress(asked.ravel(), 0)
+        _, nearest = KDTree(samples_ND).query(asked_ND, eps=1)
+        off_HW = np.zeros(asked.shape, np.float32)
+        off_HW[asked] = np.sqrt(sum(np.square(samples_ND.take(nearest, 0) - asked_ND).T[:3]))
+        return off_HW
 
-    off_ground = off(ground)
+    def bar(off_object: Pixels | float) -> Pixels:
+        """How far off the ground's colours a pixel must be to belong to the object.
+
+        The rough mask breaks ties. Close to it, a colour that the ground lacks altogether is enough.
+        """
+        return np.select(
+            [outside_HW == 0, outside_HW < 2],
+            [np.minimum(off_object / 2, 35) - 3, np.minimum(off_object + 12, 55)],
+            off_object + 25,
+        )
+
     # A mask often spans the gap between legs. On plain ground, such a gap is known by its colour however deep it is.
     plain = np.median(np.abs(cv2.Laplacian(pixels_HWC, -1))[ground]) < 3
-    unlike_ground = np.zeros_like(certain)
-    unlike_ground[possible] = off_ground > 12
-    # Without the pixels at the edge, which are part ground.
-    unlike_ground = erode(unlike_ground, 1.5)
-    if plain and unlike_ground[certain].mean() > 0.6:
-        certain = certain & unlike_ground
-    off_object = off(certain)
-    # The rough mask breaks ties. Close to it, a colour that the ground lacks altogether belongs to the object.
-    outside = outside_HW[possible]
-    found = certain.copy()
-    found[possible] |= off_ground > np.select(
-        [outside == 0, outside < 2],
-        [np.minimum(off_object / 2, 35) - 3, np.minimum(off_object + 12, 55)],
-        off_object + 25,
-    )
+    off_ground = off(ground, possible if plain else possible & ~certain)
+    if plain:
+        # Without the pixels at the edge, which are part ground.
+        unlike_ground = erode(off_ground > 12, 1.5)
+        if unlike_ground[certain].mean() > 0.6:
+            certain = certain & unlike_ground
+    # The search is the costly part, so it is left out where no answer would change the side.
+    undecided = possible & ~certain & (off_ground > bar(0)) & (off_ground <= bar(np.inf))
+    found = certain | (possible & (off_ground > bar(off(certain, undecided))))
     parts, _ = ndimage.label(found, np.ones((3, 3)))
     found = np.isin(parts, parts[certain])
     return found | (ndimage.binary_fill_holes(found) & (outside_HW == 0))

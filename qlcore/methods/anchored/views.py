@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -46,7 +47,7 @@ class View:
         """The picture with the view's changes. Every pixel that they do not reach is the source's own."""
         x0, y0, x1, y1 = self._window_px
         size = x1 - x0, y1 - y0
-        changed_HW = (np.abs(edited_HWC - self.pixels_HWC) >= 0.5).any(-1)
+        changed_HW = cv2.inRange(cv2.absdiff(edited_HWC, self.pixels_HWC), (0,) * 3, (0.49999,) * 3) == 0
         if size != self.size:
             changed_HW = dilate(changed_HW, 1)
         changed = Image.fromarray(changed_HW).convert("L").resize(size, Image.Resampling.BILINEAR)
