@@ -69,7 +69,11 @@ def run_together(models: Models, scripts: Sequence[Script[T]]) -> Iterator[tuple
 
         while running or waiting:
             if not running:
-                serve(max(waiting, key=lambda kind: next(iter(waiting[kind].values())).urgency))
+                # Every canvas shape's in a row, so that the pixel work on one is done while the next is painted.
+                urgencies = {kind: next(iter(needs.values())).urgency for kind, needs in waiting.items()}
+                for kind, urgency in urgencies.items():
+                    if urgency == max(urgencies.values()):
+                        serve(kind)
             index, future = running.popleft()
             try:
                 need = future.result()
