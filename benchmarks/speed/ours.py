@@ -7,10 +7,12 @@ from typing import NamedTuple, TypeVar
 from unittest.mock import patch
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.speed.timing import flops, now
 from qlcore.adapter.baked import BakedAdapter
 from qlcore.adapter.finetune import Lesson, finetune
+from qlcore.canvas import Size
 from qlcore.datasets.scenes import draw_scene
 from qlcore.detectors import Subject, find_layouts
 from qlcore.diffusion import painter
@@ -39,17 +41,15 @@ class Training(NamedTuple):
 
 
 def lessons(count: int, settings: Settings) -> list[Lesson]:
-    """Scenes with grain, so that the pixel work on them is that of a photograph."""
     scenes = [draw_scene(seed, count=seed % 6 + 3, label="dog") for seed in range(count)]
     size = (settings.canvas.size,) * 2
-    grain = 5 * np.random.default_rng(0).standard_normal((*size, 1), np.float32)
-    return [
-        Lesson(
-            to_picture(to_array(scene.picture.resize(size)) + grain),
-            Layout(caption=scene.caption, objects=scene.objects),
-        )
-        for scene in scenes
-    ]
+    return [Lesson(grainy(one.picture, size), Layout(caption=one.caption, objects=one.objects)) for one in scenes]
+
+
+def grainy(picture: Image.Image, size: Size) -> Image.Image:
+    """Enlarged and with grain, so that the pixel work on it is that of a photograph."""
+    grain_HWC = 5 * np.random.default_rng(0).standard_normal((*size[::-1], 1), np.float32)
+    return to_picture(to_array(picture.resize(size)) + grain_HWC)
 
 
 def train(models: Models, settings: Settings, taught: Sequence[Lesson], steps: int) -> Training:
