@@ -20,12 +20,12 @@ from flows.shards import give_up, work_shard
 from flows.summary import RunFailed, Summary, shortfalls, summarise
 from qlcore.errors import Refused
 from qlcore.inputs.urls import absolute, shown
+from qlcore.threads import one_ahead
 from storage.compaction import compact
 from storage.errors import StoreError
 from storage.schemas import OUTCOMES, RUNS
 from storage.store import Row, Store
 from tasks import progress
-from tasks.background import one_ahead
 from tasks.ingest import ingest
 from tasks.job import Job, check
 from tasks.ledger import explain

@@ -2,6 +2,8 @@
 
 MAX_PIXELS = 120_000_000
 """Of one picture: above medium-format cameras and phone panoramas."""
+MAX_SIDE = 1_000_000
+"""Of one picture: libpng writes no longer one."""
 MAX_IMAGE_BYTES = 200 * 2**20
 MAX_TABLE_BYTES = 100 * 2**20
 """Of a manifest or an instruction set, as stored and as unpacked."""

@@ -1,38 +1,16 @@
-"""Decoding, encoding and uploads in threads, so that the models do not wait for them."""
+"""Encoding, uploading and committing results in threads, so that the models do not wait for them."""
 
-import os
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
+from qlcore.threads import THREADS
 from storage.schemas import Table
 from storage.store import Row, Store
 
-THREADS = min(max(os.cpu_count() or 1, 4), 8)
-"""Enough to hide a bucket's delay, and few enough that each can hold a large photograph."""
 COMMIT_SECONDS = 3
 """The longest that finished work waits for its commit."""
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(work, items))
-
-
-def one_ahead(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-    """`map`, with the next result being made while the caller uses this one."""
-    with ThreadPoolExecutor(1) as pool:
-        waiting = None
-        for item in items:
-            ready, waiting = waiting, pool.submit(work, item)
-            if ready:
-                yield ready.result()
-        if waiting:
-            yield waiting.result()
 
 
 class Committer:

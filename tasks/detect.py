@@ -8,7 +8,6 @@ from PIL import Image
 
 from qlcore.detectors import Subject, find_layouts
 from qlcore.errors import ItemError
-from qlcore.images import encode_png
 from qlcore.layout import Instance, Layout
 from qlcore.planner import plan_target
 from storage.schemas import LAYOUTS
@@ -69,7 +68,11 @@ def _layout_row(layout: Layout) -> Row:
 
 
 def _instance_row(instance: Instance) -> Row:
-    return asdict(instance) | {"mask": None if instance.mask is None else encode_png(Image.fromarray(instance.mask))}
+    if instance.mask is None:
+        return asdict(instance)
+    png = io.BytesIO()
+    Image.fromarray(instance.mask).save(png, "PNG", compress_level=1)
+    return asdict(instance) | {"mask": png.getvalue()}
 
 
 def _instance_of(row: Row) -> Instance:

@@ -13,11 +13,12 @@ from qlcore.errors import ItemError, Refused
 from qlcore.images import encode_png
 from qlcore.methods import find_method
 from qlcore.methods.job import Edited, EditJob
+from qlcore.threads import in_threads
 from storage.errors import StoreError
 from storage.schemas import EDITS
 from storage.store import Row
 from tasks import progress
-from tasks.background import Committer, in_threads
+from tasks.background import Committer
 from tasks.shard import Item, Picture, portions
 from tasks.stage import stage
 from tasks.workbench import Workbench

@@ -7,10 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from qlcore.errors import ItemError
+from qlcore.threads import in_threads
 from storage.schemas import ADAPTERS
 from storage.store import Row, Store
 from tasks import progress
-from tasks.background import Committer, in_threads
+from tasks.background import Committer
 from tasks.shard import Picture
 from tasks.stage import stage
 from tasks.workbench import Workbench

@@ -5,9 +5,9 @@ from dataclasses import replace
 from qlcore.errors import ItemError
 from qlcore.images import decode, encode_png
 from qlcore.inputs import read_source
+from qlcore.threads import in_threads
 from storage.schemas import OUTCOMES
 from storage.store import Store
-from tasks.background import in_threads
 from tasks.keys import content_key
 from tasks.ledger import Failure, Ledger
 from tasks.plan import InputFile, Plan

@@ -12,8 +12,8 @@ from qlcore.errors import ItemError
 from qlcore.images import upright_size
 from qlcore.inputs import Entry, Request, read_source
 from qlcore.inputs.urls import shown
+from qlcore.threads import in_threads
 from storage.store import Row, Store
-from tasks.background import in_threads
 from tasks.job import Order
 from tasks.keys import content_key
 from tasks.ledger import Failure, Ledger

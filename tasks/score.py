@@ -5,9 +5,9 @@ from functools import partial
 
 from qlcore.errors import ItemError
 from qlcore.metrics import ScoreJob, score_edits
+from qlcore.threads import in_threads, one_ahead
 from storage.schemas import SCORES
 from tasks import progress
-from tasks.background import in_threads, one_ahead
 from tasks.shard import Item, Picture, portions
 from tasks.stage import stage
 from tasks.workbench import Workbench

@@ -13,8 +13,8 @@ from qlcore.edits import Target
 from qlcore.errors import ItemError
 from qlcore.images import decode
 from qlcore.layout import Layout
+from qlcore.threads import in_threads
 from storage.store import Row, Store
-from tasks.background import in_threads
 from tasks.ledger import Ledger
 from tasks.machine import device_name, models_for
 from tasks.shard import Picture, Shard

@@ -13,6 +13,7 @@ from transformers import AutoImageProcessor
 from qlcore.boxes import area
 from qlcore.diffusion.loading import load_frozen
 from qlcore.layout import Instance
+from qlcore.threads import in_threads
 
 LARGEST_SIDE = 1600
 """Above every model's input. Processors make floating-point copies before they resize."""
@@ -29,7 +30,8 @@ class Transformer:
 
         Only inputs of one shape share a pass, because padding to a batch mate's size moves the boxes.
         """
-        inputs = [self.processor(_bounded(picture), return_tensors="pt").pixel_values for picture in pictures]
+        bounded = in_threads(_bounded, pictures)
+        inputs = [self.processor(picture, return_tensors="pt").pixel_values for picture in bounded]
         shapes = defaultdict(list)
         for index, pixels_BCHW in enumerate(inputs):
             shapes[pixels_BCHW.shape].append(index)

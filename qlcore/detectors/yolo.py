@@ -20,6 +20,7 @@ from qlcore.errors import Refused
 from qlcore.language.nouns import class_name
 from qlcore.layout import Instance, Mask
 from qlcore.pack import DetectorRef
+from qlcore.threads import in_threads
 
 SUPPRESSION_IOU = 0.7
 MASK_SIDE = 512
@@ -35,7 +36,8 @@ class Yolo:
 
     @torch.inference_mode()
     def __call__(self, pictures: Sequence[Image.Image], labels: Sequence[str], floor: float) -> list[list[Instance]]:
-        pixels_BHWC = torch.from_numpy(np.stack([self.letterbox(image=np.asarray(picture)) for picture in pictures]))
+        squares = in_threads(lambda picture: self.letterbox(image=np.asarray(picture)), pictures)
+        pixels_BHWC = torch.from_numpy(np.stack(squares))
         output = self.network(pixels_BHWC.to(self.device).permute(0, 3, 1, 2) / 255)[0]
         candidates, prototypes_BCHW = output if isinstance(output, tuple) else (output, None)
         return [

@@ -13,6 +13,7 @@ from qlcore.diffusion.blocks import PLAIN, Blocks
 from qlcore.diffusion.loading import load_frozen
 from qlcore.errors import ItemError
 from qlcore.models import Models
+from qlcore.threads import in_threads
 from qlcore.weights import locate
 
 CHUNK = 4
@@ -33,9 +34,8 @@ class Autoencoder:
     @torch.no_grad()
     def encode(self, pictures: Sequence[Image.Image], size: Size, blocks: Blocks = PLAIN) -> Tensor:
         """Scaled float32 latents of the pictures, each stretched to `size`."""
-        pixels_BHWC = torch.from_numpy(
-            np.array([picture.resize(size, Image.Resampling.LANCZOS) for picture in pictures])
-        )
+        arrays = in_threads(lambda picture: np.asarray(picture.resize(size, Image.Resampling.LANCZOS)), pictures)
+        pixels_BHWC = torch.from_numpy(np.stack(arrays))
         pixels_BCHW = (pixels_BHWC.to(self.vae.device).permute(0, 3, 1, 2) / 127.5 - 1).to(self.vae.dtype)
         mean_BCHW, _ = self.vae.quant_conv(_in_chunks(self.vae.encoder, pixels_BCHW, blocks)).chunk(2, 1)
         return mean_BCHW.float() * self.vae.config.scaling_factor

@@ -22,6 +22,7 @@ from qlcore.errors import ItemError
 from qlcore.layout import Mask
 from qlcore.models import Models
 from qlcore.settings.editing import EditSettings
+from qlcore.threads import in_threads
 
 LOADERS = (load_text, load_autoencoder, load_denoiser)
 ROW_BYTES = 170_000_000
@@ -44,6 +45,8 @@ class Stroke:
     """The picture to start from, at any size."""
     free: Mask | None = None
     """Where `start` may change, at `size`. None: everywhere."""
+    result_size: Size | None = None
+    """None: `size`."""
 
 
 def passes(settings: EditSettings, strength: float = 1.0) -> int:
@@ -54,7 +57,7 @@ def passes(settings: EditSettings, strength: float = 1.0) -> int:
 def paint(
     models: Models, settings: EditSettings, strokes: Sequence[Stroke], strength: float = 1.0
 ) -> Iterator[tuple[int, Image.Image | ItemError]]:
-    """Each stroke's index and picture, at the stroke's size. A `strength` below 1 runs only the last steps."""
+    """Each stroke's index and picture. A `strength` below 1 runs only the last steps."""
     valid = []
     for index, stroke in enumerate(strokes):
         try:
@@ -112,7 +115,12 @@ def _paint_batch(
         hold(first_BCHW, steps[0].sigma),
         hold,
     )
-    return autoencoder.decode(latents_BCHW, blocks)[:count]
+    pictures = autoencoder.decode(latents_BCHW, blocks)
+    return in_threads(lambda row: _resized(pictures[row], strokes[row].result_size), range(count))
+
+
+def _resized(picture: Image.Image | ItemError, size: Size | None) -> Image.Image | ItemError:
+    return picture if size is None or isinstance(picture, ItemError) else picture.resize(size, Image.Resampling.LANCZOS)
 
 
 def _image_branches(

@@ -10,6 +10,7 @@ from transformers import CLIPImageProcessorPil, CLIPVisionModelWithProjection
 
 from qlcore.diffusion.loading import load_frozen
 from qlcore.models import Models
+from qlcore.threads import in_threads
 from qlcore.weights import locate
 
 CHUNK = 16
@@ -38,9 +39,12 @@ class ImageEncoder:
 
     @torch.no_grad()
     def encode(self, pictures: Sequence[Image.Image]) -> Seen:
+        # The processor would resize just so, but in one thread and after copying each photograph twice.
+        size = (self.model.config.image_size,) * 2
+        shrunk = in_threads(lambda picture: picture.resize(size, self.processor.resample), pictures)
         parts = []
         for start in range(0, len(pictures), CHUNK):
-            pixels_BCHW = self.processor(list(pictures[start : start + CHUNK]), return_tensors="pt").pixel_values
+            pixels_BCHW = self.processor(shrunk[start : start + CHUNK], return_tensors="pt").pixel_values
             output = self.model(pixels_BCHW.to(self.model.device, self.model.dtype), output_hidden_states=True)
             parts.append((output.image_embeds.float(), output.hidden_states[-2][:, 1:].float()))
         return Seen(*(torch.cat(column) for column in zip(*parts, strict=True)))

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from PIL import Image
-
 from qlcore.canvas import canvas_size
 from qlcore.diffusion.painter import LOADERS, Stroke, paint, passes
 from qlcore.errors import ItemError
@@ -28,6 +26,7 @@ def repaint(
             seed=job.seed,
             adapter=job.adapter,
             start=job.picture if strength else None,
+            result_size=job.picture.size,
         )
         for job in jobs
     ]
@@ -35,5 +34,4 @@ def repaint(
         if isinstance(picture, ItemError):
             yield index, picture
         else:
-            picture = picture.resize(jobs[index].picture.size, Image.Resampling.LANCZOS)
             yield index, Edited(picture=picture, unet_passes=passes(settings.edit, strength or 1))

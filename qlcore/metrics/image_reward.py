@@ -18,6 +18,7 @@ from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 from qlcore.batching import in_batches
 from qlcore.errors import ItemError, Refused
 from qlcore.models import Models
+from qlcore.threads import in_threads
 from qlcore.weights import locate
 
 CHUNK = 32
@@ -43,14 +44,10 @@ RENAMED = {
 UNUSED = ("blip.vision_proj.", "blip.text_proj.", "blip.text_encoder.embeddings.position_ids")
 
 # The model was trained on centre crops, so it does not see the ends of a wide picture.
-_prepare = transforms.Compose(
-    [
-        transforms.Resize(SIDE, transforms.InterpolationMode.BICUBIC),
-        transforms.CenterCrop(SIDE),
-        transforms.ToTensor(),
-        transforms.Normalize(OPENAI_CLIP_MEAN, OPENAI_CLIP_STD),
-    ]
+_square = transforms.Compose(
+    [transforms.Resize(SIDE, transforms.InterpolationMode.BICUBIC), transforms.CenterCrop(SIDE)]
 )
+_normalise = transforms.Compose([transforms.ToTensor(), transforms.Normalize(OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)])
 
 
 class RewardNetwork(nn.Module):
@@ -89,7 +86,8 @@ def image_rewards(models: Models, pairs: Sequence[tuple[Image.Image, str]]) -> l
 
     @torch.inference_mode()
     def work(chunk: Sequence[tuple[Image.Image, str]]) -> list[float | None]:
-        pixels_BCHW = torch.stack([_prepare(picture) for picture, _ in chunk]).to(models.device)
+        squares = in_threads(_square, [picture for picture, _ in chunk])
+        pixels_BCHW = torch.stack([_normalise(picture) for picture in squares]).to(models.device)
         texts = [text for _, text in chunk]
         words = tokenizer(texts, padding="max_length", truncation=True, max_length=TOKENS, return_tensors="pt")
         rewards = network(pixels_BCHW, words.input_ids.to(models.device), words.attention_mask.to(models.device))

@@ -18,6 +18,7 @@ from qlcore.metrics.pixels import kept_psnr, visible_change
 from qlcore.metrics.progress import contrast, nearer_in_count, nearer_in_meaning
 from qlcore.models import Models
 from qlcore.settings import Settings
+from qlcore.threads import in_threads
 
 AP_FLOOR = 0.05
 """The precision-recall curve follows detections down to this score."""
@@ -25,7 +26,7 @@ JUDGED_BY_COUNT = ("class", "count")
 
 
 def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) -> list[Scores | ItemError]:
-    jobs = [replace(job, result=_fitted(job.result, job.source.size)) for job in jobs]
+    jobs = in_threads(lambda job: replace(job, result=_fitted(job.result, job.source.size)), jobs)
     confidence = settings.score.confidence
     models.keep_only(*loaders("judge"))
     after = _judge(models, [(job.result, job.target) for job in jobs], min(AP_FLOOR, confidence))
@@ -35,6 +36,8 @@ def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) ->
     before = dict(zip(by_count, _judge(models, list(by_count.values()), confidence), strict=True))
     clip, nearer = _clip(models, jobs, settings.score.clip_margin)
     rewards = _rewards(models, jobs)
+    changed = in_threads(lambda job: visible_change(job.source, job.result), jobs)
+    psnr = in_threads(lambda job: kept_psnr(job.source, job.result, job.target), jobs)
 
     results: list[Scores | ItemError] = []
     for index, (job, ranked) in enumerate(zip(jobs, after, strict=True)):
@@ -45,7 +48,7 @@ def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) ->
         found = [one for one in ranked if one.score >= confidence]
         right = object_accuracy(found, job.target.objects)
         progress = nearer[index] if index in nearer else nearer_in_count(in_source, found, job.target)
-        happened = visible_change(job.source, job.result) and progress
+        happened = changed[index] and progress
         scores = Scores(
             found_boxes=[one.box for one in found],
             found_labels=[one.label for one in found],
@@ -57,7 +60,7 @@ def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) ->
             success=right and happened,
             clip_score=clip[index],
             image_reward=rewards[index],
-            kept_psnr=kept_psnr(job.source, job.result, job.target),
+            kept_psnr=psnr[index],
         )
         results.append(scores)
     return results

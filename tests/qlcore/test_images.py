@@ -92,6 +92,13 @@ def test_too_many_pixels_are_refused_from_the_header(side):
         decode(bytes(header), "huge.bmp")
 
 
+def test_the_longest_side_that_is_read_can_be_written():
+    strip = decode(saved(Image.new("RGB", (1_000_000, 1), "red"), "PNG"), "strip.png")
+    assert decode(encode_png(strip), "strip.png") == strip
+    with pytest.raises(ItemError, match="limit of 1,000,000 pixels"):
+        decode(saved(Image.new("RGB", (1, 1_000_001)), "PNG"), "strip.png")
+
+
 def test_png_is_lossless():
     assert distance(decode(encode_png(PICTURE), "a.png"), PICTURE) == 0
 

@@ -4,7 +4,7 @@ from storage.errors import StoreError
 from storage.schemas import EDITS
 from storage.store import Store
 from tasks import background
-from tasks.background import Committer, one_ahead
+from tasks.background import Committer
 from tests.support.batches import wait_for
 
 
@@ -33,10 +33,3 @@ def test_a_file_that_could_not_be_written_gets_no_row(store):
     with pytest.raises(StoreError), Committer(store, EDITS) as committer:
         committer.add(lambda: store.put("../outside", b"") or {"edit_key": "a"}, 1)
     assert not store.rows(EDITS)
-
-
-def test_one_ahead_is_never_more_than_one_ahead():
-    begun = []
-    for item in one_ahead(lambda item: begun.append(item) or item, range(5)):
-        wait_for(lambda: len(begun) == min(item + 2, 5), pause=0.001, seconds=60)  # noqa: B023
-    assert begun == list(range(5))

@@ -1,9 +1,12 @@
 """Class and count edits: the large objects in the whole frame, then the small ones in enlarged crops."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from PIL import Image
 
+from qlcore.boxes import Box
 from qlcore.detectors.overlap import overlaps
 from qlcore.layout import Instance
 from qlcore.methods.anchored.easel import Easel
@@ -14,7 +17,6 @@ from qlcore.methods.job import EditJob
 from qlcore.placement import cut_by_frame, supports
 from qlcore.retouch.cutouts import Cutout
 from qlcore.retouch.matting import outlines
-from qlcore.settings.editing import CanvasSettings
 
 
 def change_objects(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]:
@@ -22,14 +24,15 @@ def change_objects(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool
     boxes = [one.box for one in target.drawn or target.erased]
     # Something that the objects are on, such as a table, is ground: it is redrawn where they were.
     standing = tuple(other for other in target.bystanders if not supports(other.box, boxes))
-    donors = _donors(job, easel.settings.canvas)
+    source_view = cache(lambda window: View(job.picture, window, easel.settings.canvas))
+    donors = _donors(job, source_view)
     done: tuple[Instance, ...] = ()
     waiting = list(target.erased)
     for window, group in windows(boxes, picture.size, easel.settings.anchored.small_object):
         drawn, erased = (tuple(every[i] for i in group if every) for every in (target.drawn, target.erased))
         waiting = [one for one in waiting if one not in erased]
         part = replace(target, kept=target.kept + done, drawn=drawn, erased=erased, bystanders=standing)
-        view = View(picture, window, easel.settings.canvas)
+        view = source_view(window) if picture is job.picture else View(picture, window, easel.settings.canvas)
         # The adapter knows the source's layout, and in the whole frame only.
         adapter = job.adapter if window == WHOLE and target.edit.kind == "class" else None
         best = yield from Sitting(easel, view, part, waiting, donors).run(adapter)
@@ -39,7 +42,7 @@ def change_objects(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool
     return picture, passed
 
 
-def _donors(job: EditJob, canvas: CanvasSettings) -> list[Cutout]:
+def _donors(job: EditJob, view_of: Callable[[Box], View]) -> list[Cutout]:
     """The source's clearest objects of the class that is to be drawn."""
     target = job.target
 
@@ -52,7 +55,7 @@ def _donors(job: EditJob, canvas: CanvasSettings) -> list[Cutout]:
     for one in ranked[: max(len(target.drawn), 3)]:
         if flaws(one) == flaws(ranked[0]):
             [(window, _)] = windows([one.box], job.picture.size, ENLARGED / 2)
-            view = View(job.picture, window, canvas)
+            view = view_of(window)
             [shape] = outlines(view.pixels_HWC, view.inward([one]), view.inward(target.kept))
             donors += [Cutout.lift(view.pixels_HWC, shape)] if shape.any() else []
     return donors

@@ -10,7 +10,7 @@ from PIL import Image
 from qlcore.boxes import Box, area, enclose, to_pixels
 from qlcore.canvas import Size, canvas_size
 from qlcore.layout import Instance
-from qlcore.retouch.pixels import Pixels, dilate, to_array, to_picture
+from qlcore.retouch.pixels import Pixels, dilate, extent, to_array, to_picture
 from qlcore.settings.editing import CanvasSettings
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
@@ -50,9 +50,16 @@ class View:
         changed_HW = cv2.inRange(cv2.absdiff(edited_HWC, self.pixels_HWC), (0,) * 3, (0.49999,) * 3) == 0
         if size != self.size:
             changed_HW = dilate(changed_HW, 1)
-        changed = Image.fromarray(changed_HW).convert("L").resize(size, Image.Resampling.BILINEAR)
+        # Only the part with the changes is resized. Its margin is a pixel at either size, and one for rounding.
+        rows, columns = extent(changed_HW, 1 + 2 * max(np.divide(self.size, size)))
+        part = np.divide((columns.start, rows.start, columns.stop, rows.stop), self.size * 2)
+        left, top, right, bottom = part_px = to_pixels(tuple(part.tolist()), size)
+        box = tuple((np.multiply(part_px, self.size * 2) / (size * 2)).tolist())
+        part_size = right - left, bottom - top
+        changed = Image.fromarray(changed_HW).convert("L").resize(part_size, Image.Resampling.BILINEAR, box)
+        edited = to_picture(edited_HWC).resize(part_size, Image.Resampling.LANCZOS, box)
         result = self.picture.copy()
-        result.paste(to_picture(edited_HWC).resize(size, Image.Resampling.LANCZOS), (x0, y0), changed)
+        result.paste(edited, (x0 + left, y0 + top), changed)
         return result
 
 
@@ -65,13 +72,13 @@ def windows(boxes: Sequence[Box], size: Size, small: float) -> list[tuple[Box, l
         group = [left[0]]
         x0, y0, x1, y1 = np.multiply(boxes[left[0]], size * 2)
         side = max(((x1 - x0) * (y1 - y0)) ** 0.5 / ENLARGED, 1.5 * max(x1 - x0, y1 - y0))
-        extent = np.minimum(side / np.array(size), 1)
+        span = np.minimum(side / np.array(size), 1)
         for index in left[1:]:
             together = enclose(boxes[i] for i in (*group, index))
-            if (np.subtract(together[2:], together[:2]) <= 0.85 * extent).all():
+            if (np.subtract(together[2:], together[:2]) <= 0.85 * span).all():
                 group.append(index)
         together = enclose(boxes[i] for i in group)
-        corner = ((np.add(together[:2], together[2:]) - extent) / 2).clip(0, 1 - extent)
-        found.append(((*corner.tolist(), *(corner + extent).tolist()), sorted(group)))
+        corner = ((np.add(together[:2], together[2:]) - span) / 2).clip(0, 1 - span)
+        found.append(((*corner.tolist(), *(corner + span).tolist()), sorted(group)))
         left = [index for index in left if index not in group]
     return found

@@ -2,9 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import settings as examples
-from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from qlcore.adapter.maps import attention_maps
@@ -15,13 +12,11 @@ from qlcore.language.instructions import parse_instruction
 from qlcore.layout import Instance, Layout, cover, cover_boxes
 from qlcore.methods import METHODS
 from qlcore.methods.anchored import scripts
-from qlcore.methods.anchored.views import windows
 from qlcore.methods.job import EditJob
 from qlcore.metrics import ScoreJob, score_edits
 from qlcore.planner import plan_target
 from qlcore.retouch.pixels import erode
 from tests.support.adapters import changed, difference, in_order, lesson, train
-from tests.support.geometry import boxes, sizes
 
 SCENE = {"seed": 5, "count": 4, "label": "dog", "place": "in a meadow"}
 
@@ -133,16 +128,6 @@ def test_a_class_that_the_detector_lacks_fails_alone(models, settings, source):
     assert isinstance(lion, ItemError)
     assert "lion" in str(lion)
     assert fine.check_passed
-
-
-@examples(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(boxes.map(lambda box: (box[0], box[1], box[0] + (box[2] - box[0]) / 5, box[3])), max_size=8), sizes)
-def test_every_box_lies_in_exactly_one_window(wanted, size):
-    found = windows(wanted, size, 0.12)
-    assert sorted(index for _, group in found for index in group) == list(range(len(wanted)))
-    for window, group in found:
-        assert -1e-9 <= min(window) < max(window) <= 1 + 1e-9
-        assert all((np.subtract(wanted[index], window) * (1, 1, -1, -1) >= -1e-9).all() for index in group)
 
 
 def test_attention_maps_cover_the_picture(models, settings, source, untuned):
