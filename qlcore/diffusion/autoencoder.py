@@ -11,6 +11,7 @@ from torch import Tensor
 from qlcore.canvas import Size
 from qlcore.diffusion.blocks import PLAIN, Blocks
 from qlcore.diffusion.loading import load_frozen
+from qlcore.diffusion.upsampling import merge_upsamplers
 from qlcore.errors import ItemError
 from qlcore.models import Models
 from qlcore.threads import in_threads
@@ -26,6 +27,7 @@ class Autoencoder:
         dtype = torch.float32 if models.dtype == torch.float16 else models.dtype
         self.vae = load_frozen(AutoencoderKL, locate(models.pack, "backbone") / "vae", models.device, dtype)
         self.vae.to(memory_format=torch.channels_last)
+        merge_upsamplers(self.vae.decoder.up_blocks)
         self.factor = 2 ** (len(self.vae.config.block_out_channels) - 1)
 
     def latent_shape(self, size: Size) -> tuple[int, int, int]:

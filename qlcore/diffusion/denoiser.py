@@ -11,6 +11,7 @@ from qlcore.canvas import Size
 from qlcore.diffusion.blocks import PLAIN, Blocks
 from qlcore.diffusion.loading import load_frozen
 from qlcore.diffusion.text import Prompts
+from qlcore.diffusion.upsampling import merge_upsamplers
 from qlcore.models import Models
 from qlcore.weights import locate
 
@@ -34,6 +35,7 @@ class Denoiser:
         self.unet = load_frozen(UNet2DConditionModel, folder / "unet", self.device, self.dtype)
         self.unet.to(memory_format=torch.channels_last)
         self._bytes = sum(weight.nbytes for weight in self.unet.parameters())
+        merge_upsamplers(self.unet.up_blocks)
         self.ip_numbers = {
             name.removesuffix(".attn2.processor"): number
             for number, name in enumerate(self.unet.attn_processors)
