@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import fields
 from functools import partial
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from qlcore.boxes import area, intersections
@@ -19,7 +21,7 @@ from storage.schemas import EDITS
 from storage.store import Row
 from tasks import progress
 from tasks.background import Committer
-from tasks.shard import Item, Picture, portions
+from tasks.shard import PIXELS_AT_ONCE, Item, Picture, portions
 from tasks.stage import stage
 from tasks.workbench import Workbench
 
@@ -47,8 +49,17 @@ def edit(bench: Workbench) -> None:
             bench.store.commit(EDITS, rows)
             ledger.edits |= {row["edit_key"]: row for row in rows}
         else:
-            for portion in portions(asked, EDITS_AT_ONCE, lambda pair: pair[0].pixels):
+            for portion in edit_portions(asked):
                 _make(bench, method, portion)
+
+
+def edit_portions(asked: list[tuple[Picture, Item]]) -> Iterator[list[tuple[Picture, Item]]]:
+    """Few large photographs' edits are held at once. They fill batches if they are alike, and a power of two."""
+    from qlcore.batching import fitting
+
+    most = fitting(PIXELS_AT_ONCE, fmean(picture.pixels for picture, _ in asked), EDITS_AT_ONCE)
+    alike = sorted(asked, key=lambda pair: (pair[1].edit.kind, pair[1].edit.operation or ""))
+    return portions(alike, most, lambda pair: pair[0].pixels)
 
 
 def _make(bench: Workbench, method: str, asked: list[tuple[Picture, Item]]) -> None:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from qlcore.errors import Refused
 from qlcore.pack import BUILT_IN
+from tasks.edit import edit_portions
 from tasks.job import check
 from tasks.machine import check_machine
 from tasks.plan import make_plan
@@ -112,6 +113,13 @@ def test_portions_keep_the_order_and_both_bounds(sizes, most):
     assert all(0 < len(part) <= most and sum(part) <= PIXELS_AT_ONCE for part in parts)
     for part, following in pairwise(parts):
         assert len(part) == most or sum(part) + following[0] > PIXELS_AT_ONCE
+
+
+def test_edits_of_large_photographs_come_in_full_batches_of_one_kind(tmp_path):
+    folder = write_scenes(tmp_path, [0], BEACH, "add one", "turn them into cats", "remove one")
+    [picture] = plan(folder, seeds=list(range(32))).shards[0].pictures
+    parts = list(edit_portions([(replace(picture, size=(4000, 3000)), item) for item in picture.items]))
+    assert [(len(part), len({item.instruction for _, item in part})) for part in parts] == [(32, 1)] * 4
 
 
 @pytest.mark.parametrize(
