@@ -1,4 +1,4 @@
-"""The fast path against the plain one. The tests that need a GPU run with `make test-slow`."""
+"""The fast path against the plain one. The tests that compile or need a GPU run with `make test-slow`."""
 
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,25 +34,30 @@ def gpu(mini, **runtime):
     return Models(mini, RuntimeSettings(device="cuda", **runtime))
 
 
-@needs_gpu
 @pytest.mark.slow
+@pytest.mark.timeout(3600)
 @pytest.mark.parametrize(
-    ("compiling", "dtype", "compared", "tolerance", "levels"),
+    ("device", "compiling", "dtype", "compared", "tolerance", "levels"),
     [
-        ("never", "float32", STEPS, 0.002, 0.1),
-        ("always", "float32", STEPS, 0.002, 0.1),
-        ("always", "bfloat16", 6, 0.01, 3),
+        ("cpu", "always", "float32", STEPS, 0.002, 0.1),
+        pytest.param("cuda", "never", "float32", STEPS, 0.002, 0.1, marks=needs_gpu),
+        pytest.param("cuda", "always", "float32", STEPS, 0.002, 0.1, marks=needs_gpu),
+        pytest.param("cuda", "always", "bfloat16", 6, 0.01, 3, marks=needs_gpu),
     ],
 )
-def test_graphed_and_compiled_match_eager(mini, settings, compiling, dtype, compared, tolerance, levels):
+def test_graphed_and_compiled_match_eager(mini, settings, device, compiling, dtype, compared, tolerance, levels):
     """Training magnifies bfloat16's rounding step by step, so only its first steps are compared."""
     lessons = [lesson(seed) for seed in range(3)]
-    eager, fast = gpu(mini, compile="never", dtype=dtype), gpu(mini, compile=compiling, dtype=dtype)
+    eager, fast = (
+        Models(mini, RuntimeSettings(device=device, compile=one, dtype=dtype)) for one in ("never", compiling)
+    )
     with without_graphs():
         expected = train(eager, settings, lessons, STEPS)
     # An earlier stack of other pictures must leave nothing behind.
     train(fast, settings, [lesson(seed) for seed in range(10, 13)], STEPS)
-    for ours, plain in zip(train(fast, settings, lessons, STEPS), expected, strict=True):
+    with torch.compiler.set_stance("fail_on_recompile"):
+        trained = train(fast, settings, lessons, STEPS)
+    for ours, plain in zip(trained, expected, strict=True):
         # Each step's loss depends on that step's noise, so a replay with stale noise would show.
         assert np.std(plain.losses) > 3 * tolerance * np.mean(plain.losses)
         assert ours.losses[:compared] == pytest.approx(plain.losses[:compared], rel=tolerance)
