@@ -40,10 +40,13 @@ class Training(NamedTuple):
     """Encoding, compiling, capturing and baking: all that the steady steps do not explain."""
 
 
+def lesson(seed: int, size: Size) -> Lesson:
+    scene = draw_scene(seed, count=seed % 6 + 3, label="dog")
+    return Lesson(grainy(scene.picture, size), Layout(caption=scene.caption, objects=scene.objects))
+
+
 def lessons(count: int, settings: Settings) -> list[Lesson]:
-    scenes = [draw_scene(seed, count=seed % 6 + 3, label="dog") for seed in range(count)]
-    size = (settings.canvas.size,) * 2
-    return [Lesson(grainy(one.picture, size), Layout(caption=one.caption, objects=one.objects)) for one in scenes]
+    return [lesson(seed, (settings.canvas.size, settings.canvas.size)) for seed in range(count)]
 
 
 def grainy(picture: Image.Image, size: Size) -> Image.Image:
@@ -75,12 +78,12 @@ def train(models: Models, settings: Settings, taught: Sequence[Lesson], steps: i
 def jobs(taught: Sequence[Lesson], adapter: BakedAdapter, instructions: Sequence[str]) -> list[EditJob]:
     return [
         EditJob(
-            picture=lesson.picture,
-            target=plan_target(lesson.layout, parse_instruction(instruction), seed),
+            picture=one.picture,
+            target=plan_target(one.layout, parse_instruction(instruction), seed),
             seed=seed,
             adapter=adapter,
         )
-        for seed, lesson in enumerate(taught)
+        for seed, one in enumerate(taught)
         for instruction in instructions
     ]
 
@@ -102,7 +105,7 @@ def score(models: Models, settings: Settings, asked: Sequence[EditJob], results:
         _checked(scores)
 
 
-def arithmetic(models: Models, settings: Settings, lesson: Lesson, job: EditJob) -> tuple[int, int]:
+def arithmetic(models: Models, settings: Settings, taught: Lesson, job: EditJob) -> tuple[int, int]:
     """FLOP of one training step, and of one guided edit's UNet passes.
 
     Each is a difference of two runs, which leaves out the encoders. A graph's replay cannot be counted.
@@ -111,7 +114,7 @@ def arithmetic(models: Models, settings: Settings, lesson: Lesson, job: EditJob)
     plain.runtime = models.runtime.model_copy(update={"compile": "never"})
 
     def trained(steps: int) -> int:
-        return flops(lambda: list(finetune(plain, resolve(settings.model_dump(), {"finetune.steps": steps}), [lesson])))
+        return flops(lambda: list(finetune(plain, resolve(settings.model_dump(), {"finetune.steps": steps}), [taught])))
 
     def edited(steps: int) -> int:
         with patch.object(painter, "LAUNCH_BOUND_ROWS", 0):

@@ -1,19 +1,14 @@
-"""Time our fine-tuning and editing beside the usual loop and diffusers, in one run, and print a Markdown table."""
+"""Our fine-tuning and editing beside the usual loop, diffusers and the floor, in one process."""
 
-import argparse
-import gc
-import platform
 from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 
 from benchmarks.speed import ours, usual
-from benchmarks.speed.timing import matmul_rate, now, seconds
+from benchmarks.speed.timing import Row, matmul_rate, now, seconds
 from qlcore.adapter.finetune import LARGEST_STACK, encode
 from qlcore.models import Models, Workload
-from qlcore.pack import Pack, load_pack
+from qlcore.pack import Pack
 from qlcore.settings import Settings, resolve
 
 IMAGES, STEPS, EDITS = 100, 2100, 500
@@ -22,40 +17,16 @@ LONG_RUN = 10_000
 CAP_GIB = 15
 """What a 16 GB card leaves beside the CUDA context."""
 
-Row = tuple[str, str]
 
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--configs", type=Path, help="the hub's config files, from which to build random weights")
-    source.add_argument("--models", help="a pack that exists, such as mini")
-    # A random detector finds nothing, so repair would never end. It is charged, not timed.
-    parser.add_argument("--repair", type=float, default=0.3, help="what repair adds to a first attempt, as a share")
-    arguments = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        if arguments.configs:
-            from benchmarks.random_pack import write_random_pack
-
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-            arguments.models = str(write_random_pack(arguments.configs, Path(folder), device))
-        pack = load_pack(arguments.models)
-        settings = resolve(pack.settings, {"anchored.rounds": 0})
-        print("| What | Measured |\n| --- | --- |")
-        for part in (_compare(pack, settings, 1 + arguments.repair), _under_a_cap(pack, settings)):
-            for what, measured in part:
-                print(f"| {what} | {measured} |", flush=True)
-            gc.collect()
-
-
-def _compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
+def compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
+    """The default edit is timed without repair, which a random detector would always ask for, and multiplied."""
     models = Models(pack, settings.runtime)
     models.workload = Workload(image_steps=IMAGES * STEPS, edits=EDITS)
     gpu = models.device.type == "cuda"
-    stack, shard, batches = (LARGEST_STACK, 32, (1, 16, 32)) if gpu else (LARGEST_STACK, LARGEST_STACK, (1, 8, 16))
-    name = torch.cuda.get_device_name() if gpu else f"{torch.get_num_threads()} threads of {platform.machine()}"
-    yield "Set-up", f"{name}, {models.dtype}, torch {torch.__version__}, pack {pack.name}, {settings.canvas.size} px"
-    taught = ours.lessons(shard, settings)
+    stack = settings.runtime.stack or LARGEST_STACK
+    shard, batches = (32, (1, 16, 32)) if gpu else (LARGEST_STACK, (1, 8, 16))
+    yield "Precision", str(models.dtype)
+    taught = ours.lessons(max(shard, stack), settings)
 
     start = now()
     adapter = ours.train(models, settings, taught[:stack], ours.WARM_STEPS + 1).adapters[0]
@@ -69,7 +40,8 @@ def _compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
     )
 
     full = ours.train(models, settings, taught[:stack], 35 if gpu else 15)
-    rest = ours.train(models, settings, taught[: IMAGES % stack], 15)
+    left = IMAGES % stack or stack
+    rest = ours.train(models, settings, taught[:left], 15)
     # The paper's job has too few edits to repay compiling for them. A long run has enough.
     short_run = seconds(lambda: ours.edit(models, settings, "anchored", mixed)) / len(mixed)
     models.workload = Workload(edits=LONG_RUN)
@@ -101,7 +73,7 @@ def _compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
     each = full.image_step_seconds
     yield "Fine-tuning: the usual loop", f"{loop * 1e3:.0f} ms an image-step"
     yield f"Fine-tuning: ours, {stack} stacked", f"{each * 1e3:.2f} ms, {loop / each:.1f}x"
-    yield f"Fine-tuning: ours, {IMAGES % stack} stacked, not compiled", f"{rest.image_step_seconds * 1e3:.2f} ms"
+    yield f"Fine-tuning: ours, the last {left} of {IMAGES}", f"{rest.image_step_seconds * 1e3:.2f} ms"
     yield "Fine-tuning: floor", floor(step_flops)
     for batch, time in theirs.items():
         yield f"Guided edit of {settings.edit.steps} steps: diffusers, batch of {batch}", f"{time * 1e3:.0f} ms"
@@ -112,14 +84,14 @@ def _compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
     yield f"Default edit: times {repair} for repair", f"{anchored * 1e3:.0f} ms, {best / anchored:.2f}x the best batch"
     yield "Default edit: first attempt, not compiled", f"{short_run * 1e3:.0f} ms"
     yield "Detecting; scoring", f"{detecting * 1e3:.0f} ms a picture; {scoring * 1e3:.0f} ms an edit"
-    training = STEPS * (each * (IMAGES - IMAGES % stack) + rest.image_step_seconds * (IMAGES % stack))
+    training = STEPS * (each * (IMAGES - left) + rest.image_step_seconds * left)
     total = (
         cold + training + IMAGES * (detecting + full.set_up_seconds / stack) + EDITS * (short_run * repair + scoring)
     )
     yield f"{IMAGES} pictures at {STEPS} steps and {EDITS} edits, extrapolated", f"{total / 60:.1f} min"
 
 
-def _under_a_cap(pack: Pack, settings: Settings) -> Iterator[Row]:
+def under_a_cap(pack: Pack, settings: Settings) -> Iterator[Row]:
     if not torch.cuda.is_available():
         return
     torch.cuda.empty_cache()
@@ -135,7 +107,3 @@ def _under_a_cap(pack: Pack, settings: Settings) -> Iterator[Row]:
         f"Every stage under a {CAP_GIB} GiB cap",
         f"peak {peak:.1f} GiB, {trained.image_step_seconds * 1e3:.1f} ms an image-step",
     )
-
-
-if __name__ == "__main__":
-    main()

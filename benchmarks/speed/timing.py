@@ -9,6 +9,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from qlcore.models import Models
 
+Row = tuple[str, str]
+"""What was timed, and the result."""
+
 
 def now() -> float:
     if torch.cuda.is_available():
