@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 from PIL import Image
 
@@ -24,7 +24,7 @@ def change_objects(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool
     boxes = [one.box for one in target.drawn or target.erased]
     # Something that the objects are on, such as a table, is ground: it is redrawn where they were.
     standing = tuple(other for other in target.bystanders if not supports(other.box, boxes))
-    source_view = cache(lambda window: View(job.picture, window, easel.settings.canvas))
+    source_view = lru_cache(1)(lambda window: View(job.picture, window, easel.settings.canvas))
     donors = _donors(job, source_view)
     done: tuple[Instance, ...] = ()
     waiting = list(target.erased)
