@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from qlcore.detectors.overlap import apart_from
-from qlcore.layout import Mask, cover
+from qlcore.layout import Mask, share_on
 from qlcore.methods.anchored.check import Check, check
 from qlcore.methods.anchored.easel import Easel
 from qlcore.methods.anchored.scripts import Script
@@ -30,7 +30,7 @@ def change_scene(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]
     drawing = yield from easel.paint(view.size, target.prompt, 1, view.pixels_HWC, ~erode(held_HW, 1), job.adapter)
     # The drawing's objects bulge beyond the held ones. What sticks out would be a halo.
     found = yield from easel.look(drawing, target.labels)
-    twins = [one for one in found if one.label in target.labels and held_HW[cover([one], view.size)].mean() > 0.2]
+    twins = [one for one in found if one.label in target.labels and share_on(held_HW, one) > 0.2]
     drawn = [*twins, *apart_from(objects, twins)]
     under_HW = dilate(held_HW, max(view.size) / 64)
     hole_HW = footprint(drawing, drawn, outlines(drawing, drawn, drawn), under_HW) | under_HW

@@ -10,7 +10,7 @@ from qlcore.boxes import ious
 from qlcore.detectors.overlap import apart_from, overlaps
 from qlcore.edits import Target
 from qlcore.language.captions import counted, describe
-from qlcore.layout import Instance, Mask, cover, cover_boxes
+from qlcore.layout import Instance, Mask, cover, cover_boxes, share_on
 from qlcore.methods.anchored.check import Check, check, pair
 from qlcore.methods.anchored.easel import GENTLER, Easel
 from qlcore.methods.anchored.scripts import Script
@@ -160,7 +160,7 @@ class Sitting:
         pixels_HWC = self._compose(ground_HWC, cutouts)
         found = yield from self.easel.look(pixels_HWC, self.labels)
         # Nothing changed outside the reach, so what is found there is the source's own.
-        found = [one for one in found if self.reach_HW[cover([one], self.view.size)].mean() > 0.3]
+        found = [one for one in found if share_on(self.reach_HW, one) > 0.3]
         believable = self.easel.settings.detect.confidence
         verdict = check(found, self.wanted, self.untouched, self.labels, self.settings.confidence, believable)
         return Attempt(ground_HWC, cutouts, pixels_HWC, verdict)

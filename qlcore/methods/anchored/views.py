@@ -16,6 +16,8 @@ from qlcore.settings.editing import CanvasSettings
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 ENLARGED = 0.25
 """The share of a crop's side that a small object takes up."""
+LEAST_CROP_PX = 8
+"""A smaller crop could lose its object when it is rounded to whole pixels."""
 
 
 class View:
@@ -71,7 +73,7 @@ def windows(boxes: Sequence[Box], size: Size, small: float) -> list[tuple[Box, l
     while left:
         group = [left[0]]
         x0, y0, x1, y1 = np.multiply(boxes[left[0]], size * 2)
-        side = max(((x1 - x0) * (y1 - y0)) ** 0.5 / ENLARGED, 1.5 * max(x1 - x0, y1 - y0))
+        side = max(((x1 - x0) * (y1 - y0)) ** 0.5 / ENLARGED, 1.5 * max(x1 - x0, y1 - y0), LEAST_CROP_PX)
         span = np.minimum(side / np.array(size), 1)
         for index in left[1:]:
             together = enclose(boxes[i] for i in (*group, index))

@@ -33,3 +33,12 @@ def test_merging_a_change_equals_resizing_the_whole_view(changes, size):
     expected = Image.composite(to_picture(edited).resize(size, Image.Resampling.LANCZOS), source, reach)
     # Each pass rounds.
     assert np.abs(np.asarray(view.merged(edited), int) - expected).max() <= 2
+
+
+@examples(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(st.floats(0, 0.99), st.floats(0, 0.99)), max_size=4), st.tuples(*[st.integers(1, 200)] * 2))
+def test_an_object_smaller_than_a_pixel_shows_in_its_view(corners, size):
+    specks = [Instance("dog", (x, y, x + 0.001, y + 0.001)) for x, y in corners]
+    for window, group in windows([one.box for one in specks], size, 0.12):
+        view = View(Image.new("RGB", size), window, CanvasSettings(size=64))
+        assert len(view.inward(specks[index] for index in group)) == len(group)
