@@ -68,6 +68,8 @@ def _set_up_pillow() -> None:
     pillow_heif.register_heif_opener()
     # Pillow's own limit is lower, and would warn about pictures that are within ours.
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    # Freed blocks of pixels go to one pool, enough for a shard. Left to malloc, each thread would keep a heap of them.
+    Image.core.set_blocks_max(256)
 
 
 def _in_srgb(stored: Image.Image) -> Image.Image:
