@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlcore.layout import Mask
-from qlcore.retouch.pixels import Pixels, distance_to, dot
+from qlcore.retouch.pixels import Pixels, blur, distance_to, dot
 
 DIRECTIONS = 16
 BEYOND = 12
@@ -76,4 +76,4 @@ def _edges(pixels_HWC: Pixels, unknown_HW: Mask) -> Pixels:
     """Local edges as a vector at twice their angle, so that its length is their strength."""
     dx, dy = (cv2.Sobel(pixels_HWC, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     tensor = np.dstack([(dot(dy, dy) - dot(dx, dx)) * ~unknown_HW, -2 * dot(dx, dy) * ~unknown_HW])
-    return cv2.GaussianBlur(tensor, (0, 0), 1.5)
+    return blur(tensor, 1.5)

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from qlcore.layout import Mask
 from qlcore.retouch.chords import along_chords
-from qlcore.retouch.pixels import Pixels, blur, dilate, distance_to, extent, mix, resize, spread
+from qlcore.retouch.pixels import Pixels, blur, dilate, distance_to, extent, masked, mix, resize, spread
 
 WORKING_SIDE = 128
 """Chords are followed at about this size. They carry no fine detail."""
@@ -50,20 +50,18 @@ def fill(pixels_HWC: Pixels, hole_HW: Mask, avoid_HW: Mask) -> Pixels:
     return mix(pixels_HWC, fill_HWC, hole_HW)
 
 
-def match_colours(new_HWC: Pixels, old_HWC: Pixels, shared_HW: Mask | None, reach: float) -> Pixels:
+def match_colours(new_HWC: Pixels, old_HWC: Pixels, shared_HW: Mask, reach: float) -> Pixels:
     """`new` without its drift in colour from `old`, as measured where both should show the same thing.
 
-    With no `shared`, that is everywhere. Even held latents decode to shifted colours, since the VAE normalises
-    over the whole picture.
+    Even held latents decode to shifted colours, since the VAE normalises over the whole picture.
     """
-    drift_HWC = old_HWC - new_HWC
-    return new_HWC + blur(drift_HWC if shared_HW is None else spread(drift_HWC, shared_HW), reach)
+    return new_HWC + blur(spread(old_HWC - new_HWC, shared_HW), reach)
 
 
 def _texture(pixels_HWC: Pixels, hole_HW: Mask, unknown_HW: Mask, grain: float) -> tuple[Pixels, float]:
     """The detail finer than `grain`, and its usual size around the hole. Lone edges do not count."""
     ground_HWC = spread(pixels_HWC, ~unknown_HW)
-    detail_HWC = mix(np.zeros_like(ground_HWC), ground_HWC - blur(ground_HWC, grain), ~unknown_HW)
+    detail_HWC = masked(ground_HWC - blur(ground_HWC, grain), ~unknown_HW)
     around_NC = detail_HWC.reshape(-1, 3).compress((dilate(hole_HW, 8 * grain) & ~unknown_HW).ravel(), 0)
     return detail_HWC, float(np.median(np.abs(around_NC))) if len(around_NC) else 0.0
 

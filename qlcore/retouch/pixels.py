@@ -65,6 +65,11 @@ def feather(mask_HW: Mask, width: float) -> Pixels:
     return (1 - distance_to(mask_HW) / width).clip(0, 1)
 
 
+def masked(pixels_HWC: Pixels, mask_HW: Mask) -> Pixels:
+    """Zero outside the mask."""
+    return cv2.copyTo(pixels_HWC, mask_HW.view(np.uint8), np.zeros_like(pixels_HWC))
+
+
 def mix(under_HWC: Pixels, over_HWC: Pixels, alpha_HW: Pixels | Mask) -> Pixels:
     if alpha_HW.dtype == bool:
         return cv2.copyTo(over_HWC, alpha_HW.view(np.uint8), under_HWC.copy())
@@ -92,8 +97,9 @@ def blur(array: Pixels, sigma: float) -> Pixels:
 
 def spread(pixels_HWC: Pixels, known_HW: Mask) -> Pixels:
     """The known pixels, continued smoothly over the rest: holes take their colour from ever coarser averages."""
-    weighted_HWC = mix(np.zeros_like(pixels_HWC), pixels_HWC, known_HW)
-    return mix(_from_coarser(weighted_HWC, known_HW.astype(np.float32)), pixels_HWC, known_HW)
+    if known_HW.all():
+        return pixels_HWC
+    return mix(_from_coarser(masked(pixels_HWC, known_HW), known_HW.astype(np.float32)), pixels_HWC, known_HW)
 
 
 def _from_coarser(weighted_HWC: Pixels, weight_HW: Pixels) -> Pixels:

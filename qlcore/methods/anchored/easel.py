@@ -65,7 +65,7 @@ class Easel:
         hidden_HW = hole_HW | objects_HW
         healed_HWC = heal(pixels_HWC, hidden_HW, dilate(hidden_HW, unit))
         painted_HWC = yield from self.paint(size, "", self.settings.anchored.fill_strength, healed_HWC, hidden_HW)
-        painted_HWC = match_colours(painted_HWC, healed_HWC, None, 2 * unit)
+        painted_HWC = match_colours(painted_HWC, healed_HWC, np.ones_like(hole_HW), 2 * unit)
         return mix(pixels_HWC, mix(painted_HWC, healed_HWC, feather(~hidden_HW, 2 * unit)), hole_HW)
 
     def begin(self, attempt: int) -> None:
