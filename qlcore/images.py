@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-import cv2
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
@@ -40,6 +39,9 @@ def upright_size(data: bytes, name: str) -> tuple[int, int]:
 
 def encode_png(picture: Image.Image) -> bytes:
     """The pixels alone. OpenCV takes half the time of Pillow's lowest compression, for 4% more bytes."""
+    # Planning imports this module too, and writes no picture.
+    import cv2
+
     return cv2.imencode(".png", cv2.cvtColor(np.asarray(_as(picture, "RGB")), cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
