@@ -35,7 +35,7 @@ def ql(*arguments: object, repeat: int = 1) -> Usage:
     found = []
     for _ in range(repeat):
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "flows", *map(str, arguments)], stdout=subprocess.DEVNULL)
+        process = subprocess.Popen([sys.executable, "-m", "ql_edit", *map(str, arguments)], stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
@@ -46,7 +46,7 @@ def ql(*arguments: object, repeat: int = 1) -> Usage:
 
 
 def imports(*arguments: object) -> str:
-    command = [sys.executable, "-X", "importtime", "-m", "flows", *map(str, arguments)]
+    command = [sys.executable, "-X", "importtime", "-m", "ql_edit", *map(str, arguments)]
     trace = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return "imports " + (" and ".join(name for name in HEAVY if re.search(rf"\| +{name}$", trace, re.M)) or "neither")
 

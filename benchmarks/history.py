@@ -90,7 +90,7 @@ def plan(store: Store, rows: pa.Table) -> None:
 
 
 def ql(folder: Path, *arguments: str) -> None:
-    command = [sys.executable, "-m", "flows", *arguments, "--store", str(folder)]
+    command = [sys.executable, "-m", "ql_edit", *arguments, "--store", str(folder)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 

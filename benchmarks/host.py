@@ -18,7 +18,7 @@ from PIL import Image
 
 from benchmarks.speed import ours
 from qlcore.detectors.detection import Role, detect
-from qlcore.diffusion.painter import Stroke, paint, passes
+from qlcore.diffusion.pipeline import SampleRequest, generate, passes
 from qlcore.methods.anchored import scripts
 from qlcore.models import Models
 from qlcore.pack import load_pack
@@ -38,12 +38,14 @@ class StandIn:
         self._pass_ms, self._vae_ms, self._detect_ms = pass_ms, vae_ms, detect_ms
         self._known: dict[Hashable, Any] = {}
 
-    def paint(self, models: Models, settings: EditSettings, strokes: Sequence[Stroke], strength: float) -> Any:
+    def generate(
+        self, models: Models, settings: EditSettings, requests: Sequence[SampleRequest], strength: float
+    ) -> Any:
         def drawn(rows: list[int]) -> list[Image.Image]:
-            small: dict[int, Any] = dict(paint(models, settings, [_shrunk(strokes[row]) for row in rows], strength))
-            return [ours.grainy(small[position], strokes[row].size) for position, row in enumerate(rows)]
+            small: dict[int, Any] = dict(generate(models, settings, [_shrunk(requests[row]) for row in rows], strength))
+            return [ours.grainy(small[position], requests[row].size) for position, row in enumerate(rows)]
 
-        keys = ((stroke.seed, stroke.prompt, stroke.start and _checksum(stroke.start)) for stroke in strokes)
+        keys = ((request.seed, request.prompt, request.start and _checksum(request.start)) for request in requests)
         return enumerate(self._answer(keys, drawn, self._pass_ms * passes(settings, strength) + self._vae_ms))
 
     def detect(
@@ -73,12 +75,12 @@ def main() -> None:
     pack = load_pack("mini")
     small = resolve(pack.settings)
     large = resolve(pack.settings, {"canvas.size": ENLARGED * small.canvas.size})
-    models, taught = Models(pack, small.runtime), ours.lessons(PICTURES, large)
+    models, taught = Models(pack, small.runtime), ours.samples(PICTURES, large)
     adapters = ours.train(models, small, taught, small.finetune.steps).adapters
     jobs = [replace(job, adapter=adapters[job.seed]) for job in ours.jobs(taught, adapters[0], ours.INSTRUCTIONS)]
 
     stand_in = StandIn(arguments.pass_ms, arguments.vae_ms, arguments.detect_ms)
-    with patch.multiple(scripts, paint=stand_in.paint, detect=stand_in.detect):
+    with patch.multiple(scripts, generate=stand_in.generate, detect=stand_in.detect):
         results = ours.edit(models, large, "anchored", jobs)
         runs = []
         for _ in range(3):
@@ -93,11 +95,11 @@ def main() -> None:
     print(f"| The models wait | {whole - busy:.0f} |")
 
 
-def _shrunk(stroke: Stroke) -> Stroke:
-    width, height = (side // ENLARGED for side in stroke.size)
-    if stroke.free is not None:
-        stroke = replace(stroke, free=np.asarray(stroke.free.reshape(height, ENLARGED, width, ENLARGED).any((1, 3))))
-    return replace(stroke, size=(width, height))
+def _shrunk(request: SampleRequest) -> SampleRequest:
+    width, height = (side // ENLARGED for side in request.size)
+    if request.free is not None:
+        request = replace(request, free=np.asarray(request.free.reshape(height, ENLARGED, width, ENLARGED).any((1, 3))))
+    return replace(request, size=(width, height))
 
 
 def _checksum(picture: Image.Image) -> int:

@@ -13,11 +13,10 @@ from prefect import flow, get_run_logger
 from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
 from prefect.runtime import flow_run
 
+from flows.defaults import DEFAULT_PACK, DEFAULT_STORE
 from flows.logs import show_info
-from flows.options import DEFAULT_PACK, DEFAULT_STORE
 from flows.pool import check_pool, work_on_pool
 from flows.shards import give_up, work_shard
-from flows.summary import RunFailed, Summary, shortfalls, summarise
 from qlcore.errors import Refused
 from qlcore.inputs.urls import absolute, shown
 from qlcore.threads import one_ahead
@@ -25,15 +24,16 @@ from storage.compaction import compact
 from storage.errors import StoreError
 from storage.schemas import OUTCOMES, RUNS
 from storage.store import Row, Store
-from tasks import progress
+from tasks.common import progress
+from tasks.common.context import ShardContext
+from tasks.common.machine import check_machine
+from tasks.common.request import RunRequest, check
+from tasks.common.result_index import explain
+from tasks.common.shard import Shard
+from tasks.common.stage import stage
+from tasks.common.summary import RunFailed, Summary, shortfalls, summarise
 from tasks.ingest import ingest
-from tasks.job import Job, check
-from tasks.ledger import explain
-from tasks.machine import check_machine
 from tasks.plan import Plan, make_plan
-from tasks.shard import Shard
-from tasks.stage import stage
-from tasks.workbench import Workbench
 
 COMPACT_FILES = 50
 """A table with this many small files is compacted after a run, so that planning does not slow down with history."""
@@ -80,7 +80,7 @@ def edit_batch(
         command: What the `runs` view calls this kind of run.
     """
     show_info()
-    job = Job(
+    request = RunRequest(
         manifest=manifest,
         instructions=instructions,
         models=models,
@@ -95,14 +95,14 @@ def edit_batch(
         raise Refused(f"The number of workers is {workers}. Give 0 to work in this process, or more for the GPU pool.")
     if workers:
         check_pool()
-    order = check(job)
+    checked = check(request)
     opened = Store.open(store, create=True)
     # As an argument, Prefect would walk through every entry of the order.
-    plan = stage("plan")(lambda: make_plan(order, opened))()
+    plan = stage("plan")(lambda: make_plan(checked, opened))()
     if plan.shards and not workers:
-        check_machine(order.setup)
+        check_machine(checked.setup)
 
-    opened.commit(RUNS, [_start_row(job, plan, command)])
+    opened.commit(RUNS, [_start_row(request, plan, command)])
     end: Row = {"run_id": plan.run_id, "event": "end", "state": "cancelled"}
     try:
         opened.commit(OUTCOMES, plan.settled)
@@ -143,7 +143,7 @@ def _work(store: Store, plan: Plan, workers: int) -> None:
 def _work_here(store: Store, plan: Plan, shards: Iterator[Shard]) -> Iterator[Shard]:
     for shard in shards:
         try:
-            work_shard(Workbench(store, shard, plan.work.image_steps, plan.work.edit.total()))
+            work_shard(ShardContext(store, shard, plan.work.image_steps, plan.work.edit.total()))
         except (Refused, StoreError):
             raise
         except Exception as error:
@@ -153,8 +153,8 @@ def _work_here(store: Store, plan: Plan, shards: Iterator[Shard]) -> Iterator[Sh
         yield shard
 
 
-def _start_row(job: Job, plan: Plan, command: str) -> Row:
-    order, setup = plan.order, plan.order.setup
+def _start_row(request: RunRequest, plan: Plan, command: str) -> Row:
+    checked, setup = plan.checked, plan.checked.setup
     refs = {role: setup.pack.model(role) for role in setup.fingerprints}
     models = {
         role: {**ref.model_dump(mode="json", exclude_none=True), "fingerprint": setup.fingerprints[role]}
@@ -165,14 +165,14 @@ def _start_row(job: Job, plan: Plan, command: str) -> Row:
         "run_id": plan.run_id,
         "event": "start",
         "command": command,
-        "manifest": shown(absolute(job.manifest)).rstrip("/"),
-        "instructions": job.instructions and shown(absolute(job.instructions)),
+        "manifest": shown(absolute(request.manifest)).rstrip("/"),
+        "instructions": request.instructions and shown(absolute(request.instructions)),
         "pack": setup.pack.name,
         "label": max(
-            (variant["label"] for variant in order.keys.variants.values()), key=lambda label: label.count("=")
+            (variant["label"] for variant in checked.keys.variants.values()), key=lambda label: label.count("=")
         ),
-        "methods": list(order.methods),
-        "seeds": order.seeds,
+        "methods": list(checked.methods),
+        "seeds": checked.seeds,
         "settings": setup.settings.model_dump_json(),
         "models": json.dumps(models),
         "version": setup.release,

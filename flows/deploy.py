@@ -25,7 +25,7 @@ from flows.batch import edit_batch
 from flows.pool import DEPLOYMENT, is_deployed
 from qlcore.errors import Refused, unknown
 from storage.errors import redact
-from tasks.job import Job, check
+from tasks.common.request import RunRequest, check
 
 CPU_POOL, GPU_POOL = "ql-cpu", "ql-gpu"
 AUTOMATION = "ql-edit-lost-runs"
@@ -55,7 +55,7 @@ def check_nightly(nightly: Nightly) -> None:
     except ParameterTypeError as error:
         raise Refused(redact(str(error))) from None
     values = {name: schema.get("default") for name, schema in valid.items()} | given
-    check(Job(**{field.name: values[field.name] for field in fields(Job)}))
+    check(RunRequest(**{field.name: values[field.name] for field in fields(RunRequest)}))
 
 
 def deploy(nightly: Nightly | None) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 
-OURS = ("flows", "tasks", "storage", "qlcore")
+OURS = ("ql_edit", "flows", "tasks", "storage", "qlcore")
 
 
 def show_info() -> None:

@@ -19,8 +19,8 @@ from prefect.states import Cancelled
 from flows.shards import give_up
 from qlcore.errors import Refused
 from storage.store import Store
+from tasks.common.shard import Shard
 from tasks.plan import Plan
-from tasks.shard import Shard
 
 DEPLOYMENT = "ql-edit-shards/gpu"
 SHARDS_A_RUN = 4

@@ -11,10 +11,10 @@ import typer
 
 from qlcore.pack import BUILT_IN
 from recipe import clip, detectors, unet, vae
-from recipe.training import Job
+from recipe.training import TrainingRun
 
 # What trains each part, with its steps, batch size and number of scenes. The UNet needs the two before it.
-PARTS: dict[str, tuple[Callable[[Job], None], int, int, int]] = {
+PARTS: dict[str, tuple[Callable[[TrainingRun], None], int, int, int]] = {
     "vae": (vae.train, 10_000, 24, 60_000),
     "clip": (clip.train, 4_000, 384, 120_000),
     "unet": (unet.train, 22_000, 128, 100_000),
@@ -44,7 +44,7 @@ def main(
             part_seed = seed * len(PARTS) + index
             torch.manual_seed(part_seed)
             train(
-                Job(
+                TrainingRun(
                     name=name,
                     folder=out / "mini",
                     device=device,

@@ -15,16 +15,16 @@ from transformers import (
 from qlcore.datasets.scenes import SIZE
 from recipe.corpus import Mix, draw_corpus
 from recipe.tokenizer import TOKENS, build_tokenizer
-from recipe.training import Job, fit
+from recipe.training import TrainingRun, fit
 
 EMBEDDING = 64
 """Width of a text encoder, and of the shared space."""
 TEMPERATURE = 0.05
 
 
-def train(job: Job) -> None:
-    corpus, tokenizer = draw_corpus(job, Mix()), build_tokenizer()
-    ids_BN = tokenizer(corpus.prompts, padding="max_length", return_tensors="pt").input_ids.to(job.device)
+def train(run: TrainingRun) -> None:
+    corpus, tokenizer = draw_corpus(run, Mix()), build_tokenizer()
+    ids_BN = tokenizer(corpus.prompts, padding="max_length", return_tensors="pt").input_ids.to(run.device)
     vision = CLIPVisionModelWithProjection(
         CLIPVisionConfig(
             image_size=SIZE,
@@ -53,28 +53,28 @@ def train(job: Job) -> None:
         )
         for _ in range(2)
     )
-    encoders = nn.ModuleList([vision, first, second]).to(job.device)
+    encoders = nn.ModuleList([vision, first, second]).to(run.device)
 
     def loss_of(rows_B: Tensor) -> Tensor:
-        with job.autocast():
+        with run.autocast():
             seen_BD = vision(corpus.pixels(rows_B)).image_embeds
             said = [encoder(ids_BN[rows_B]).text_embeds for encoder in (first, second)]
         return torch.stack([_contrastive(seen_BD.float(), said_BD.float()) for said_BD in said]).mean()
 
-    fit(job, encoders, loss_of, rate=1.5e-3)
+    fit(run, encoders, loss_of, rate=1.5e-3)
 
     # SDXL's first text encoder has no projection.
     plain = CLIPTextModel(first.config)
     plain.load_state_dict(first.text_model.state_dict())
-    plain.half().save_pretrained(job.folder / "sdxl/text_encoder")
-    second.half().save_pretrained(job.folder / "sdxl/text_encoder_2")
-    tokenizer.save_pretrained(job.folder / "sdxl/tokenizer")
-    tokenizer.save_pretrained(job.folder / "sdxl/tokenizer_2")
-    vision.half().save_pretrained(job.folder / "ip-adapter/image_encoder")
+    plain.half().save_pretrained(run.folder / "sdxl/text_encoder")
+    second.half().save_pretrained(run.folder / "sdxl/text_encoder_2")
+    tokenizer.save_pretrained(run.folder / "sdxl/tokenizer")
+    tokenizer.save_pretrained(run.folder / "sdxl/tokenizer_2")
+    vision.half().save_pretrained(run.folder / "ip-adapter/image_encoder")
     processor = CLIPImageProcessor(
         size={"shortest_edge": SIZE}, crop_size=SIZE, image_mean=[0.5] * 3, image_std=[0.5] * 3
     )
-    processor.save_pretrained(job.folder / "ip-adapter/image_encoder")
+    processor.save_pretrained(run.folder / "ip-adapter/image_encoder")
 
 
 def _contrastive(seen_BD: Tensor, said_BD: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, Dataset
 from qlcore.datasets.scenes import CLASSES, MOST_OBJECTS, PLACES, SIZE, Scene, Sprite, choose_labels, compose, sprites
 from qlcore.language.captions import counted
 from qlcore.layout import cover
-from recipe.training import Job
+from recipe.training import TrainingRun
 
 
 class Corpus(NamedTuple):
@@ -46,19 +46,19 @@ class Mix:
     """Share of objects that are replaced by a thing of no class."""
 
 
-def draw_corpus(job: Job, mix: Mix) -> Corpus:
+def draw_corpus(run: TrainingRun, mix: Mix) -> Corpus:
     # Worker processes repay their start only on a large corpus.
-    workers = min(os.cpu_count() or 1, job.scenes // 2000)
-    loader = DataLoader(_Scenes(job, mix), batch_size=500, num_workers=workers)
-    batches = [(*(tensor.to(job.device, copy=True) for tensor in batch[:-1]), batch[-1]) for batch in loader]
+    workers = min(os.cpu_count() or 1, run.scenes // 2000)
+    loader = DataLoader(_Scenes(run, mix), batch_size=500, num_workers=workers)
+    batches = [(*(tensor.to(run.device, copy=True) for tensor in batch[:-1]), batch[-1]) for batch in loader]
     pictures, owners, classes, boxes, prompts = zip(*batches, strict=True)
     texts = [prompt for part in prompts for prompt in part]
     return Corpus(torch.cat(pictures), torch.cat(owners), torch.cat(classes), torch.cat(boxes), texts)
 
 
 class _Scenes(Dataset[tuple]):
-    def __init__(self, job: Job, mix: Mix) -> None:
-        self.seed, self.length, self.mix = job.seed, job.scenes, mix
+    def __init__(self, run: TrainingRun, mix: Mix) -> None:
+        self.seed, self.length, self.mix = run.seed, run.scenes, mix
         self.decoys = [*sprites()[len(CLASSES) :], *_garbled(200)]
 
     def __len__(self) -> int:

@@ -9,7 +9,7 @@ from transformers import CLIPTextModel, CLIPTextModelWithProjection, CLIPTokeniz
 
 from recipe.corpus import Mix, draw_corpus
 from recipe.hints import layout_maps
-from recipe.training import Job
+from recipe.training import TrainingRun
 
 
 class Encoded(NamedTuple):
@@ -20,11 +20,11 @@ class Encoded(NamedTuple):
     layout_BCHW: Tensor
 
 
-def load_encoders(job: Job) -> dict[str, Any]:
+def load_encoders(run: TrainingRun) -> dict[str, Any]:
     """The parts trained so far, under the names that SDXL's pipeline gives them."""
-    sdxl = job.folder / "sdxl"
+    sdxl = run.folder / "sdxl"
     if not ((sdxl / "vae").is_dir() and (sdxl / "tokenizer_2").is_dir()):
-        raise SystemExit(f"The UNet needs the parts vae and clip in {job.folder}. Train them first.")
+        raise SystemExit(f"The UNet needs the parts vae and clip in {run.folder}. Train them first.")
     return {
         "vae": AutoencoderKL.from_pretrained(sdxl / "vae"),
         "text_encoder": CLIPTextModel.from_pretrained(sdxl / "text_encoder"),
@@ -35,15 +35,15 @@ def load_encoders(job: Job) -> dict[str, Any]:
 
 
 @torch.no_grad()
-def encode_corpus(job: Job, parts: dict[str, Any]) -> Encoded:
-    vision = CLIPVisionModelWithProjection.from_pretrained(job.folder / "ip-adapter/image_encoder")
+def encode_corpus(run: TrainingRun, parts: dict[str, Any]) -> Encoded:
+    vision = CLIPVisionModelWithProjection.from_pretrained(run.folder / "ip-adapter/image_encoder")
     vae, first, second, vision = (
-        model.to(job.device).float() for model in (parts["vae"], parts["text_encoder"], parts["text_encoder_2"], vision)
+        model.to(run.device).float() for model in (parts["vae"], parts["text_encoder"], parts["text_encoder_2"], vision)
     )
-    corpus = draw_corpus(job, Mix())
-    ids_BN = parts["tokenizer"](corpus.prompts, padding="max_length", return_tensors="pt").input_ids.to(job.device)
+    corpus = draw_corpus(run, Mix())
+    ids_BN = parts["tokenizer"](corpus.prompts, padding="max_length", return_tensors="pt").input_ids.to(run.device)
     chunks = []
-    for rows_B in torch.arange(job.scenes, device=job.device).split(500):
+    for rows_B in torch.arange(run.scenes, device=run.device).split(500):
         pixels_BCHW = corpus.pixels(rows_B)
         read = [encoder(ids_BN[rows_B], output_hidden_states=True) for encoder in (first, second)]
         chunks.append(

@@ -12,7 +12,7 @@ WARM_UP = 150
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class TrainingRun:
     name: str
     folder: Path
     device: torch.device
@@ -28,7 +28,9 @@ class Job:
         return torch.empty(shape, device=self.device).uniform_(low, high)
 
 
-def fit(job: Job, model: nn.Module, loss_of: Callable[[Tensor], Tensor], rate: float, smoothing: float = 0.0) -> None:
+def fit(
+    run: TrainingRun, model: nn.Module, loss_of: Callable[[Tensor], Tensor], rate: float, smoothing: float = 0.0
+) -> None:
     """AdamW with warm-up and cosine decay. `loss_of` takes the indices of a batch of the job's scenes.
 
     With `smoothing`, the model ends at the moving average of its weights that has that decay.
@@ -40,20 +42,20 @@ def fit(job: Job, model: nn.Module, loss_of: Callable[[Tensor], Tensor], rate: f
     losses: list[float] = []
     skipped = 0
     model.train()
-    for step in range(1, job.steps + 1):
-        decay = 0.01 + 0.99 * math.cos(math.pi / 2 * (step - 1) / job.steps) ** 2
+    for step in range(1, run.steps + 1):
+        decay = 0.01 + 0.99 * math.cos(math.pi / 2 * (step - 1) / run.steps) ** 2
         optimiser.param_groups[0]["lr"] = rate * min(step / WARM_UP, 1) * decay
         optimiser.zero_grad()
-        loss = loss_of(torch.randint(job.scenes, (job.batch,), device=job.device))
+        loss = loss_of(torch.randint(run.scenes, (run.batch,), device=run.device))
         loss.backward()
         if nn.utils.clip_grad_norm_(weights, 1.0).isfinite():
             optimiser.step()
             update_average(average, weights, step)
             losses.append(loss.item())
-        elif (skipped := skipped + 1) > min(20, job.steps / 2) + step / 100:
-            raise FloatingPointError(f"{job.name}: {skipped} of {step} steps had gradients that were not finite.")
-        if losses and (step % max(job.steps // 10, 1) == 0):
-            print(f"{job.name}: step {step} of {job.steps}, loss {sum(losses) / len(losses):.4f}", flush=True)
+        elif (skipped := skipped + 1) > min(20, run.steps / 2) + step / 100:
+            raise FloatingPointError(f"{run.name}: {skipped} of {step} steps had gradients that were not finite.")
+        if losses and (step % max(run.steps // 10, 1) == 0):
+            print(f"{run.name}: step {step} of {run.steps}, loss {sum(losses) / len(losses):.4f}", flush=True)
             losses.clear()
     with torch.no_grad():
         for weight, mean in zip(weights, average, strict=True):

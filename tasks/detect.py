@@ -12,28 +12,28 @@ from qlcore.layout import Instance, Layout
 from qlcore.planner import plan_target
 from storage.schemas import LAYOUTS
 from storage.store import Row
-from tasks import progress
-from tasks.shard import Picture
-from tasks.stage import stage
-from tasks.workbench import Workbench
+from tasks.common import progress
+from tasks.common.context import ShardContext
+from tasks.common.shard import Picture
+from tasks.common.stage import stage
 
 
 @stage("detect")
-def detect(bench: Workbench) -> None:
-    ledger = bench.ledger
-    if new := [picture for picture in bench.shard.pictures if picture.layout_key not in ledger.layouts]:
-        rows = _find(bench, new)
-        bench.store.commit(LAYOUTS, rows)
-        ledger.layouts |= {row["layout_key"]: row for row in rows}
+def detect(context: ShardContext) -> None:
+    results = context.results
+    if new := [picture for picture in context.shard.pictures if picture.layout_key not in results.layouts]:
+        rows = _find(context, new)
+        context.store.commit(LAYOUTS, rows)
+        results.layouts |= {row["layout_key"]: row for row in rows}
         progress.advance("detect", len(new))
     # Fresh layouts also come back from their rows, so that a later run starts from exactly the same.
-    bench.layouts = {key: layout_of(row) for key, row in ledger.layouts.items()}
-    for picture, item in ledger.open_items(bench.shard.pictures):
+    context.layouts = {key: layout_of(row) for key, row in results.layouts.items()}
+    for picture, item in results.open_items(context.shard.pictures):
         try:
-            layout = bench.layouts[picture.layout_key]
-            bench.targets[item.edit_key] = plan_target(layout, item.edit, item.seed, item.place)
+            layout = context.layouts[picture.layout_key]
+            context.targets[item.edit_key] = plan_target(layout, item.edit, item.seed, item.place)
         except ItemError as error:
-            ledger.fail(item.edit_key, "plan", error)
+            results.fail(item.edit_key, "plan", error)
 
 
 def layout_of(row: Row) -> Layout:
@@ -41,24 +41,24 @@ def layout_of(row: Row) -> Layout:
     return Layout(caption=row["caption"], objects=objects, others=others, disagreement=row["disagreement"])
 
 
-def _find(bench: Workbench, pictures: list[Picture]) -> list[Row]:
-    bench.load(pictures)
+def _find(context: ShardContext, pictures: list[Picture]) -> list[Row]:
+    context.load(pictures)
     asked = []
     for picture in pictures:
-        known, source = picture.known, bench.sources[picture.layout_key]
+        known, source = picture.known, context.sources[picture.layout_key]
         try:
             given = known.boxes.instances(source.size) if known.boxes else None
             asked.append((picture, Subject(source, known.caption, known.caption_guessed, given)))
         except ItemError as error:
-            bench.ledger.fail(picture.layout_key, "detect", error)
-    with bench.timed("detect", len(asked)):
-        layouts = find_layouts(bench.models, bench.settings, [subject for _, subject in asked])
+            context.results.fail(picture.layout_key, "detect", error)
+    with context.timed("detect", len(asked)):
+        layouts = find_layouts(context.models, context.settings, [subject for _, subject in asked])
     rows = []
     for (picture, _), layout in zip(asked, layouts, strict=True):
         if isinstance(layout, ItemError):
-            bench.ledger.fail(picture.layout_key, "detect", layout)
+            context.results.fail(picture.layout_key, "detect", layout)
         else:
-            rows.append({"run_id": bench.shard.run_id, **picture.columns, **_layout_row(layout)})
+            rows.append({"run_id": context.shard.run_id, **picture.columns, **_layout_row(layout)})
     return rows
 
 

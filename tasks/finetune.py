@@ -10,42 +10,42 @@ from qlcore.errors import ItemError
 from qlcore.threads import in_threads
 from storage.schemas import ADAPTERS
 from storage.store import Row, Store
-from tasks import progress
-from tasks.background import Committer
-from tasks.shard import Picture
-from tasks.stage import stage
-from tasks.workbench import Workbench
+from tasks.common import progress
+from tasks.common.background import Committer
+from tasks.common.context import ShardContext
+from tasks.common.shard import Picture
+from tasks.common.stage import stage
 
 if TYPE_CHECKING:
     from qlcore.adapter.finetune import Trained
 
 
 @stage("fine-tune")
-def finetune(bench: Workbench) -> None:
-    ledger, store = bench.ledger, bench.store
+def finetune(context: ShardContext) -> None:
+    results, store = context.results, context.store
     wanted = {
         item.adapter_key: picture
-        for picture, item in ledger.open_items(bench.shard.pictures)
-        if item.adapter_key and item.edit_key not in ledger.edits
+        for picture, item in results.open_items(context.shard.pictures)
+        if item.adapter_key and item.edit_key not in results.edits
     }
     # People clear out adapters to save space.
-    keys = [key for key in wanted if key not in ledger.adapters or not store.exists(ledger.adapters[key]["path"])]
+    keys = [key for key in wanted if key not in results.adapters or not store.exists(results.adapters[key]["path"])]
     if keys:
-        _train(bench, keys, [wanted[key] for key in keys])
+        _train(context, keys, [wanted[key] for key in keys])
     if wanted:
         # Also those that a run left when it was killed between an adapter's commit and this point.
         for path in store.sizes("checkpoints").keys() & set(map(_checkpoint_path, wanted)):
             store.delete(path)
 
 
-def _train(bench: Workbench, keys: list[str], pictures: list[Picture]) -> None:
-    from qlcore.adapter.finetune import Lesson, finetune
+def _train(context: ShardContext, keys: list[str], pictures: list[Picture]) -> None:
+    from qlcore.adapter.finetune import TrainingSample, finetune
 
-    store = bench.store
-    bench.load(pictures)
+    store = context.store
+    context.load(pictures)
     checkpoints = in_threads(partial(_read_checkpoint, store), keys)
-    lessons = [
-        Lesson(bench.sources[picture.layout_key], bench.layouts[picture.layout_key], checkpoint)
+    samples = [
+        TrainingSample(context.sources[picture.layout_key], context.layouts[picture.layout_key], checkpoint)
         for picture, checkpoint in zip(pictures, checkpoints, strict=True)
     ]
     uploads: dict[int, Future[None]] = {}
@@ -61,26 +61,26 @@ def _train(bench: Workbench, keys: list[str], pictures: list[Picture]) -> None:
         steps_done += steps
         progress.advance("finetune", steps)
 
-    with bench.timed("finetune", len(keys)) as lap, Committer(store, ADAPTERS) as committer:
-        for index, trained in finetune(bench.models, bench.settings, lessons, on_checkpoint, on_steps):
+    with context.timed("finetune", len(keys)) as lap, Committer(store, ADAPTERS) as committer:
+        for index, trained in finetune(context.models, context.settings, samples, on_checkpoint, on_steps):
             if isinstance(trained, ItemError):
-                bench.ledger.fail(keys[index], "finetune", trained)
+                context.results.fail(keys[index], "finetune", trained)
             else:
-                committer.add(partial(_save, bench, keys[index], pictures[index], trained), lap())
+                committer.add(partial(_save, context, keys[index], pictures[index], trained), lap())
     # A resumed picture takes fewer steps than the setting says.
-    bench.timings[-1]["units"] = steps_done
-    bench.ledger.adapters |= {row["adapter_key"]: row for row in committer.rows}
+    context.timings[-1]["units"] = steps_done
+    context.results.adapters |= {row["adapter_key"]: row for row in committer.rows}
 
 
-def _save(bench: Workbench, key: str, picture: Picture, trained: Trained) -> Row:
+def _save(context: ShardContext, key: str, picture: Picture, trained: Trained) -> Row:
     path, weights_path = f"adapters/{key}.safetensors", None
-    bench.store.put(path, trained.adapter.to_bytes())
+    context.store.put(path, trained.adapter.to_bytes())
     if trained.weights:
         weights_path = f"adapters/{key}.weights.safetensors"
-        bench.store.put(weights_path, trained.weights)
+        context.store.put(weights_path, trained.weights)
     return {
         "adapter_key": key,
-        "run_id": bench.shard.run_id,
+        "run_id": context.shard.run_id,
         "layout_key": picture.layout_key,
         "image_key": picture.image_key,
         "path": path,

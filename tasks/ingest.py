@@ -8,10 +8,10 @@ from qlcore.inputs import read_source
 from qlcore.threads import in_threads
 from storage.schemas import OUTCOMES
 from storage.store import Store
-from tasks.keys import content_key
-from tasks.ledger import Failure, Ledger
+from tasks.common.keys import content_key
+from tasks.common.result_index import Failure, ResultIndex
+from tasks.common.shard import Shard
 from tasks.plan import InputFile, Plan
-from tasks.shard import Shard
 
 
 def ingest(store: Store, plan: Plan, shard: Shard) -> Shard:
@@ -21,9 +21,9 @@ def ingest(store: Store, plan: Plan, shard: Shard) -> Shard:
     files |= {item.output: plan.files[item.edit_key] for _, item in items if item.edit_key in plan.files}
     errors = dict(zip(files, in_threads(lambda path: _copy(store, files[path], path), files), strict=True))
 
-    ledger = Ledger(shard.run_id, shard.setup.pack.name)
+    results = ResultIndex(shard.run_id, shard.setup.pack.name)
     lost = {
-        item.row_id: ledger.outcome(item, None, Failure("read", error))
+        item.row_id: results.outcome(item, None, Failure("read", error))
         for picture, item in items
         if (error := errors[picture.source] or errors.get(item.output))
     }

@@ -10,14 +10,14 @@ from itertools import count, product
 from qlcore.canvas import canvas_size
 from qlcore.errors import ItemError
 from qlcore.images import upright_size
-from qlcore.inputs import Entry, Request, read_source
+from qlcore.inputs import Entry, Instruction, read_source
 from qlcore.inputs.urls import shown
 from qlcore.threads import in_threads
 from storage.store import Row, Store
-from tasks.job import Order
-from tasks.keys import content_key
-from tasks.ledger import Failure, Ledger
-from tasks.shard import Item, Known, Picture, Shard, portions
+from tasks.common.keys import content_key
+from tasks.common.request import CheckedRequest
+from tasks.common.result_index import Failure, ResultIndex
+from tasks.common.shard import Item, Known, Picture, Shard, portions
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class Work:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     run_id: str
-    order: Order
+    checked: CheckedRequest
     rows: int
     settled: list[Row]
     """The outcomes that are known already: reused edits and unreadable files."""
@@ -54,49 +54,51 @@ class Plan:
     work: Work
 
 
-def make_plan(order: Order, store: Store | None) -> Plan:
+def make_plan(checked: CheckedRequest, store: Store | None) -> Plan:
     """Writes nothing. Without a store, everything is left to do."""
     run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
-    ledger = Ledger(run_id, order.setup.pack.name)
-    pictures, files, unreadable = _key_items(order)
-    settled = [ledger.outcome(item, None, Failure("read", str(error))) for item, error in unreadable]
+    results = ResultIndex(run_id, checked.setup.pack.name)
+    pictures, files, unreadable = _key_items(checked)
+    settled = [results.outcome(item, None, Failure("read", str(error))) for item, error in unreadable]
     if store:
-        ledger.read(store, pictures, ["caption"])
+        results.read(store, pictures, ["caption"])
 
     pending = []
     for picture in pictures:
-        settled += [ledger.outcome(item, picture) for item in picture.items if item.score_key in ledger.scores]
-        if left := [item for item in picture.items if item.score_key not in ledger.scores]:
+        settled += [results.outcome(item, picture) for item in picture.items if item.score_key in results.scores]
+        if left := [item for item in picture.items if item.score_key not in results.scores]:
             pending.append(replace(picture, items=left))
     # Only pictures of one canvas shape share a batch.
-    settings = order.setup.settings
+    settings = checked.setup.settings
     pending.sort(key=lambda picture: canvas_size(picture.size, settings.canvas))
     groups = portions(pending, settings.runtime.shard, lambda picture: picture.pixels)
     return Plan(
         run_id=run_id,
-        order=order,
+        checked=checked,
         rows=len(settled) + sum(len(picture.items) for picture in pending),
         settled=settled,
-        shards=[Shard(run_id=run_id, number=n, setup=order.setup, pictures=group) for n, group in enumerate(groups, 1)],
+        shards=[
+            Shard(run_id=run_id, number=n, setup=checked.setup, pictures=group) for n, group in enumerate(groups, 1)
+        ],
         files=files,
-        work=_work(order, ledger, pending),
+        work=_work(checked, results, pending),
     )
 
 
-def _key_items(order: Order) -> tuple[list[Picture], dict[str, InputFile], list[tuple[Item, ItemError]]]:
-    names = {entry.url: entry.image for entry, _ in order.requests}
-    if None in order.methods.values():
-        names |= {r.result: shown(r.result) for _, asked in order.requests for r in asked if r.result}
+def _key_items(checked: CheckedRequest) -> tuple[list[Picture], dict[str, InputFile], list[tuple[Item, ItemError]]]:
+    names = {entry.url: entry.image for entry, _ in checked.instructions}
+    if None in checked.methods.values():
+        names |= {r.result: shown(r.result) for _, asked in checked.instructions for r in asked if r.result}
     found = dict(zip(names, in_threads(lambda url: _inspect(url, names[url]), names), strict=True))
 
-    keys, row_ids = order.keys, count()
+    keys, row_ids = checked.keys, count()
     pictures: dict[str, Picture] = {}
     files: dict[str, InputFile] = {}
     unreadable: list[tuple[Item, ItemError]] = []
-    for entry, asked in order.requests:
+    for entry, asked in checked.instructions:
         source = found[entry.url]
         if isinstance(source, ItemError):
-            unreadable += [(item, source) for item, _ in _items(order, entry, asked, row_ids)]
+            unreadable += [(item, source) for item, _ in _items(checked, entry, asked, row_ids)]
             continue
         known = Known(entry.caption, entry.caption_guessed, entry.boxes)
         layout_key = keys.layout(source.key, known)
@@ -104,8 +106,8 @@ def _key_items(order: Order) -> tuple[list[Picture], dict[str, InputFile], list[
             layout_key, Picture(layout_key=layout_key, image_key=source.key, size=source.size, known=known, items=[])
         )
         files[source.key] = source
-        for item, result_url in _items(order, entry, asked, row_ids):
-            method = order.methods[item.method]
+        for item, result_url in _items(checked, entry, asked, row_ids):
+            method = checked.methods[item.method]
             result = None if method else found[str(result_url)]
             if isinstance(result, ItemError):
                 unreadable.append((item, result))
@@ -121,9 +123,9 @@ def _key_items(order: Order) -> tuple[list[Picture], dict[str, InputFile], list[
 
 
 def _items(
-    order: Order, entry: Entry, asked: list[Request], row_ids: Iterator[int]
+    checked: CheckedRequest, entry: Entry, asked: list[Instruction], row_ids: Iterator[int]
 ) -> Iterator[tuple[Item, str | None]]:
-    for request, method, seed in product(asked, order.methods, order.seeds):
+    for request, method, seed in product(asked, checked.methods, checked.seeds):
         item = Item(
             row_id=next(row_ids),
             image=entry.image,
@@ -134,7 +136,7 @@ def _items(
             place=entry.caption.place if entry.caption else None,
             method=method,
             seed=seed,
-            **order.keys.variants[method],
+            **checked.keys.variants[method],
         )
         yield item, request.result
 
@@ -148,14 +150,14 @@ def _inspect(url: str, name: str) -> InputFile | ItemError:
         return ItemError(str(error))
 
 
-def _work(order: Order, ledger: Ledger, pending: list[Picture]) -> Work:
-    unscored = [item for _, item in ledger.open_items(pending)]
-    unmade = [item for item in unscored if item.edit_key not in ledger.edits and order.methods[item.method]]
-    untrained = len({item.adapter_key for item in unmade if item.adapter_key} - ledger.adapters.keys())
+def _work(checked: CheckedRequest, results: ResultIndex, pending: list[Picture]) -> Work:
+    unscored = [item for _, item in results.open_items(pending)]
+    unmade = [item for item in unscored if item.edit_key not in results.edits and checked.methods[item.method]]
+    untrained = len({item.adapter_key for item in unmade if item.adapter_key} - results.adapters.keys())
     return Work(
-        detect=sum(picture.layout_key not in ledger.layouts for picture in pending),
+        detect=sum(picture.layout_key not in results.layouts for picture in pending),
         finetune=untrained,
-        image_steps=untrained * order.setup.settings.finetune.steps,
+        image_steps=untrained * checked.setup.settings.finetune.steps,
         edit=Counter(item.method for item in unmade),
         score=len(unscored),
     )

@@ -11,17 +11,17 @@ from PIL import Image
 
 from benchmarks.speed.timing import flops, now
 from qlcore.adapter.baked import BakedAdapter
-from qlcore.adapter.finetune import Lesson, finetune
+from qlcore.adapter.finetune import TrainingSample, finetune
 from qlcore.canvas import Size
 from qlcore.datasets.scenes import draw_scene
 from qlcore.detectors import Subject, find_layouts
-from qlcore.diffusion import painter
+from qlcore.diffusion import pipeline
 from qlcore.errors import ItemError
 from qlcore.language.instructions import parse_instruction
 from qlcore.layout import Layout
 from qlcore.methods import METHODS
-from qlcore.methods.job import Edited, EditJob
-from qlcore.metrics import ScoreJob, score_edits
+from qlcore.methods.request import Edited, EditRequest
+from qlcore.metrics import ScoreRequest, score_edits
 from qlcore.models import Models
 from qlcore.planner import plan_target
 from qlcore.retouch.pixels import to_array, to_picture
@@ -40,13 +40,13 @@ class Training(NamedTuple):
     """Encoding, compiling, capturing and baking: all that the steady steps do not explain."""
 
 
-def lesson(seed: int, size: Size) -> Lesson:
+def sample(seed: int, size: Size) -> TrainingSample:
     scene = draw_scene(seed, count=seed % 6 + 3, label="dog")
-    return Lesson(grainy(scene.picture, size), Layout(caption=scene.caption, objects=scene.objects))
+    return TrainingSample(grainy(scene.picture, size), Layout(caption=scene.caption, objects=scene.objects))
 
 
-def lessons(count: int, settings: Settings) -> list[Lesson]:
-    return [lesson(seed, (settings.canvas.size, settings.canvas.size)) for seed in range(count)]
+def samples(count: int, settings: Settings) -> list[TrainingSample]:
+    return [sample(seed, (settings.canvas.size, settings.canvas.size)) for seed in range(count)]
 
 
 def grainy(picture: Image.Image, size: Size) -> Image.Image:
@@ -55,7 +55,7 @@ def grainy(picture: Image.Image, size: Size) -> Image.Image:
     return to_picture(to_array(picture.resize(size)) + grain_HWC)
 
 
-def train(models: Models, settings: Settings, taught: Sequence[Lesson], steps: int) -> Training:
+def train(models: Models, settings: Settings, taught: Sequence[TrainingSample], steps: int) -> Training:
     """Time the steady steps of the first stack."""
     marks: list[tuple[float, int]] = []
     calls = 0
@@ -75,9 +75,9 @@ def train(models: Models, settings: Settings, taught: Sequence[Lesson], steps: i
     return Training([result.adapter for result in results], each, total - each * steps * len(taught))
 
 
-def jobs(taught: Sequence[Lesson], adapter: BakedAdapter, instructions: Sequence[str]) -> list[EditJob]:
+def jobs(taught: Sequence[TrainingSample], adapter: BakedAdapter, instructions: Sequence[str]) -> list[EditRequest]:
     return [
-        EditJob(
+        EditRequest(
             picture=one.picture,
             target=plan_target(one.layout, parse_instruction(instruction), seed),
             seed=seed,
@@ -88,24 +88,24 @@ def jobs(taught: Sequence[Lesson], adapter: BakedAdapter, instructions: Sequence
     ]
 
 
-def edit(models: Models, settings: Settings, method: str, asked: Sequence[EditJob]) -> list[Edited]:
+def edit(models: Models, settings: Settings, method: str, asked: Sequence[EditRequest]) -> list[Edited]:
     chosen = METHODS[method]
     asked = [job if job.target.edit.kind in chosen.adapter_for else replace(job, adapter=None) for job in asked]
     return [_checked(result) for _, result in sorted(chosen.edit(models, settings, asked), key=lambda pair: pair[0])]
 
 
-def detect(models: Models, settings: Settings, taught: Sequence[Lesson]) -> None:
+def detect(models: Models, settings: Settings, taught: Sequence[TrainingSample]) -> None:
     for layout in find_layouts(models, settings, [Subject(one.picture, given=one.layout.objects) for one in taught]):
         _checked(layout)
 
 
-def score(models: Models, settings: Settings, asked: Sequence[EditJob], results: Sequence[Edited]) -> None:
-    pairs = [ScoreJob(job.picture, edited.picture, job.target) for job, edited in zip(asked, results, strict=True)]
+def score(models: Models, settings: Settings, asked: Sequence[EditRequest], results: Sequence[Edited]) -> None:
+    pairs = [ScoreRequest(job.picture, edited.picture, job.target) for job, edited in zip(asked, results, strict=True)]
     for scores in score_edits(models, settings, pairs):
         _checked(scores)
 
 
-def arithmetic(models: Models, settings: Settings, taught: Lesson, job: EditJob) -> tuple[int, int]:
+def arithmetic(models: Models, settings: Settings, taught: TrainingSample, job: EditRequest) -> tuple[int, int]:
     """FLOP of one training step, and of one guided edit's UNet passes.
 
     Each is a difference of two runs, which leaves out the encoders. A graph's replay cannot be counted.
@@ -117,7 +117,7 @@ def arithmetic(models: Models, settings: Settings, taught: Lesson, job: EditJob)
         return flops(lambda: list(finetune(plain, resolve(settings.model_dump(), {"finetune.steps": steps}), [taught])))
 
     def edited(steps: int) -> int:
-        with patch.object(painter, "LAUNCH_BOUND_ROWS", 0):
+        with patch.object(pipeline, "LAUNCH_BOUND_ROWS", 0):
             return flops(lambda: edit(plain, resolve(settings.model_dump(), {"edit.steps": steps}), "paper", [job]))
 
     return trained(1) - trained(0), (edited(2) - edited(1)) * settings.edit.steps

@@ -51,10 +51,10 @@ def _write_inputs(folder: Path, count: int, size: Size) -> Path:
     folder.mkdir()
     lines = []
     for index in range(count):
-        lesson = ours.lesson(index, size)
-        lesson.picture.save(folder / f"{index}.jpg", quality=95)
-        boxes = [one.box for one in lesson.layout.objects]
-        lines.append(json.dumps({"image": f"{index}.jpg", "caption": lesson.layout.caption, "boxes": boxes}))
+        sample = ours.sample(index, size)
+        sample.picture.save(folder / f"{index}.jpg", quality=95)
+        boxes = [one.box for one in sample.layout.objects]
+        lines.append(json.dumps({"image": f"{index}.jpg", "caption": sample.layout.caption, "boxes": boxes}))
     (folder / "instructions.txt").write_text("\n".join(ours.INSTRUCTIONS))
     manifest = folder / "manifest.jsonl"
     manifest.write_text("\n".join(lines))

@@ -26,7 +26,7 @@ def compare(pack: Pack, settings: Settings, repair: float) -> Iterator[Row]:
     stack = settings.runtime.stack or LARGEST_STACK
     shard, batches = (32, (1, 16, 32)) if gpu else (LARGEST_STACK, (1, 8, 16))
     yield "Precision", str(models.dtype)
-    taught = ours.lessons(max(shard, stack), settings)
+    taught = ours.samples(max(shard, stack), settings)
 
     start = now()
     adapter = ours.train(models, settings, taught[:stack], ours.WARM_STEPS + 1).adapters[0]
@@ -97,7 +97,7 @@ def under_a_cap(pack: Pack, settings: Settings) -> Iterator[Row]:
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     torch.cuda.set_per_process_memory_fraction(min(CAP_GIB * 2**30 / torch.cuda.mem_get_info()[1], 1.0))
-    models, taught = Models(pack, settings.runtime), ours.lessons(4, settings)
+    models, taught = Models(pack, settings.runtime), ours.samples(4, settings)
     ours.detect(models, settings, taught)
     trained = ours.train(models, settings, taught, 10)
     asked = ours.jobs(taught, trained.adapters[0], ours.INSTRUCTIONS)

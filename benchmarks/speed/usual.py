@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from diffusers import DDPMScheduler, StableDiffusionXLPipeline
 from torch import Tensor
 
-from qlcore.adapter.finetune import Lesson, untrained_adapter
+from qlcore.adapter.finetune import TrainingSample, untrained_adapter
 from qlcore.adapter.network import Features
 from qlcore.diffusion.vision import load_vision
 from qlcore.models import Models
@@ -51,7 +51,7 @@ def edit(pipeline: Any, settings: Settings, embedding_D: Tensor, batch: int, ste
 
 
 def training_step(
-    pipeline: Any, models: Models, settings: Settings, lesson: Lesson, like: Features
+    pipeline: Any, models: Models, settings: Settings, sample: TrainingSample, like: Features
 ) -> Callable[[], float]:
     """One image, eager, the encoders at every step and the VAE in float32. The same modules train as in ours."""
     device, side, unet = models.device, settings.canvas.size, pipeline.unet
@@ -67,10 +67,10 @@ def training_step(
 
     def step() -> float:
         with torch.no_grad():
-            pixels = pipeline.image_processor.preprocess(lesson.picture, side, side).to(device)
+            pixels = pipeline.image_processor.preprocess(sample.picture, side, side).to(device)
             latent = pipeline.vae.encode(pixels).latent_dist.sample() * pipeline.vae.config.scaling_factor
-            seen = models.get(load_vision).encode([lesson.picture])
-            caption = pipeline.encode_prompt(lesson.layout.caption, do_classifier_free_guidance=False)[0]
+            seen = models.get(load_vision).encode([sample.picture])
+            caption = pipeline.encode_prompt(sample.layout.caption, do_classifier_free_guidance=False)[0]
             empty, _, pooled, _ = pipeline.encode_prompt("", do_classifier_free_guidance=False)
         noise, timestep = torch.randn_like(latent), torch.randint(1000, (1,), device=device)
         with torch.autocast(device.type, models.dtype, enabled=models.dtype != torch.float32):

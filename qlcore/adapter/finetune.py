@@ -34,7 +34,7 @@ ACTIVATION_BYTES = 2 * 10**9
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSample:
     picture: Image.Image
     layout: Layout
     checkpoint: bytes | None = None
@@ -52,7 +52,7 @@ class Trained:
 def finetune(
     models: Models,
     settings: Settings,
-    lessons: Sequence[Lesson],
+    samples: Sequence[TrainingSample],
     on_checkpoint: Callable[[int, bytes], None] | None = None,
     on_steps: Callable[[int], None] | None = None,
 ) -> Iterator[tuple[int, Trained | ItemError]]:
@@ -60,9 +60,9 @@ def finetune(
     check_site(models.pack, settings)
     models.keep_only(load_vision, load_text, load_autoencoder)
     examples: dict[int, Example] = {}
-    for index, lesson in enumerate(lessons):
+    for index, sample in enumerate(samples):
         try:
-            examples[index] = encode(models, settings, lesson)
+            examples[index] = encode(models, settings, sample)
         except ItemError as error:
             yield index, error
     if not examples:
@@ -77,7 +77,7 @@ def finetune(
         return models.runtime.stack or _stack_size(models, untrained, examples[index])
 
     def train(batch: list[int]) -> list[Trained | ItemError]:
-        step_passes = PASSES_A_STEP * models.get(load_denoiser).heft(examples[batch[0]].size)
+        step_passes = PASSES_A_STEP * models.get(load_denoiser).relative_cost(examples[batch[0]].size)
         rows, blocks = choose_execution(
             models,
             ("train", examples[batch[0]].size, settings.adapter.site),
@@ -109,20 +109,20 @@ def finetune(
         yield indices[position], trained
 
 
-def encode(models: Models, settings: Settings, lesson: Lesson) -> Example:
+def encode(models: Models, settings: Settings, sample: TrainingSample) -> Example:
     """Run the frozen encoders. They see the picture alone, so that not even rounding depends on its neighbours."""
-    size = canvas_size(lesson.picture.size, settings.canvas)
-    caption = models.get(load_text).encode([lesson.layout.caption])
-    seen = models.get(load_vision).encode([lesson.picture])
-    boxes = [(0.0, 0.0, 1.0, 1.0), *(instance.box for instance in lesson.layout.objects)]
+    size = canvas_size(sample.picture.size, settings.canvas)
+    caption = models.get(load_text).encode([sample.layout.caption])
+    seen = models.get(load_vision).encode([sample.picture])
+    boxes = [(0.0, 0.0, 1.0, 1.0), *(instance.box for instance in sample.layout.objects)]
     boxes_SND = torch.tensor([boxes], dtype=torch.float32, device=models.device)
     real_SN = torch.ones(1, len(boxes), dtype=torch.bool, device=models.device)
     return Example(
         size=size,
         features=Features(seen.embedding_BD, seen.patches_BND, caption.tokens_BND.float(), boxes_SND, real_SN),
-        latent_CHW=models.get(load_autoencoder).encode([lesson.picture], size)[0],
-        seed=zlib.crc32(lesson.picture.tobytes(), settings.finetune.seed),
-        checkpoint=lesson.checkpoint,
+        latent_CHW=models.get(load_autoencoder).encode([sample.picture], size)[0],
+        seed=zlib.crc32(sample.picture.tobytes(), settings.finetune.seed),
+        checkpoint=sample.checkpoint,
     )
 
 
@@ -135,7 +135,7 @@ def untrained_adapter(models: Models, settings: Settings, like: Features) -> QLA
 def _stack_size(models: Models, network: QLAdapter, example: Example) -> int:
     # Weights, gradients and two moments.
     state = 4 * sum(weight.nbytes for weight in network.parameters())
-    activations = ACTIVATION_BYTES * models.get(load_denoiser).heft(example.size)
+    activations = ACTIVATION_BYTES * models.get(load_denoiser).relative_cost(example.size)
     return fitting(models.free_bytes(), state + activations, LARGEST_STACK)
 
 

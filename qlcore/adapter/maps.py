@@ -10,7 +10,7 @@ from qlcore.canvas import canvas_size
 from qlcore.diffusion.autoencoder import load_autoencoder
 from qlcore.diffusion.blocks import attend
 from qlcore.diffusion.denoiser import load_denoiser
-from qlcore.diffusion.painter import LOADERS
+from qlcore.diffusion.pipeline import LOADERS
 from qlcore.diffusion.text import load_text
 from qlcore.models import Models
 from qlcore.settings import Settings

@@ -8,7 +8,7 @@ import numpy as np
 
 from qlcore import images
 from qlcore.boxes import area
-from qlcore.datasets.sample import COUNTS, Order, Sample, without
+from qlcore.datasets.sample import COUNTS, DatasetSpec, Sample, without
 from qlcore.errors import ItemError, Refused, unknown
 from qlcore.inputs.coco import Coco, CocoPicture, picture_folder, read_coco
 from qlcore.inputs.tables import about
@@ -21,26 +21,26 @@ PLACES = ("on a beach", "in the snow", "in a desert", "in a forest", "on a city 
 _NO_DERIVATIVES = re.compile(r"no-? ?deriv|[- ]nd\b", re.IGNORECASE)
 
 
-def samples(order: Order, url: str) -> Iterator[Sample]:
+def samples(spec: DatasetSpec, url: str) -> Iterator[Sample]:
     """Large counts have few classes to choose from, so they choose first. Each takes the classes least used so far."""
     url = absolute(url)
     coco = read_coco(url)
     nameable = tuple(name for name in coco.families if plain_class(name) == name)
     with about(url):
-        for name in order.classes:
+        for name in spec.classes:
             if name not in nameable:
                 raise Refused(unknown("class", name, nameable))
         folder = picture_folder(url, coco.pictures)
-    rng = np.random.default_rng(order.seed)
+    rng = np.random.default_rng(spec.seed)
     pools: dict[int, dict[str, list[CocoPicture]]] = {count: defaultdict(list) for count in COUNTS}
     for index in rng.permutation(len(coco.pictures)):
-        if (subject := _subject(coco.pictures[index], order.classes or nameable)) is not None:
+        if (subject := _subject(coco.pictures[index], spec.classes or nameable)) is not None:
             count, label = subject
             pools[count][label].append(coco.pictures[index])
 
     uses: Counter[str] = Counter()
     for count in reversed(COUNTS):
-        pool, wanted = pools[count], order.per_count
+        pool, wanted = pools[count], spec.per_count
         while pool and wanted:
             label = min(pool, key=uses.__getitem__)
             picture = pool[label].pop()

@@ -6,10 +6,10 @@ from itertools import cycle
 
 import numpy as np
 
-from qlcore.datasets.sample import COUNTS, Order, Sample, without
+from qlcore.datasets.sample import COUNTS, DatasetSpec, Sample, without
 from qlcore.datasets.scenes import CLASSES, PLACES
 from qlcore.detectors import detect, loaders
-from qlcore.diffusion.painter import LOADERS, Stroke, paint
+from qlcore.diffusion.pipeline import LOADERS, SampleRequest, generate
 from qlcore.errors import ItemError, Refused
 from qlcore.images import encode_png
 from qlcore.language.captions import counted
@@ -20,26 +20,26 @@ ROUNDS = 20
 """Each paints one picture for every place that is still open."""
 
 
-def samples(order: Order, models: Models, settings: Settings) -> Iterator[Sample]:
+def samples(spec: DatasetSpec, models: Models, settings: Settings) -> Iterator[Sample]:
     """Models seldom paint the number that they are asked for, so a picture serves the count that it shows.
 
     It is confirmed if the detector is sure of every object of the class and has no doubt about any further one.
     """
-    rng = np.random.default_rng(order.seed)
-    classes = order.classes or CLASSES
+    rng = np.random.default_rng(spec.seed)
+    classes = spec.classes or CLASSES
     labels = cycle(rng.permutation(classes).tolist())
     size = (settings.canvas.size, settings.canvas.size)
-    missing = Counter(dict.fromkeys(COUNTS, order.per_count))
+    missing = Counter(dict.fromkeys(COUNTS, spec.per_count))
     for _ in range(ROUNDS):
         asked = [(count, next(labels), PLACES[rng.integers(len(PLACES))]) for count in missing.elements()]
-        strokes = [
-            Stroke(size=size, prompt=f"{counted(label, count)} {place}", seed=int(rng.integers(2**31)))
+        requests = [
+            SampleRequest(size=size, prompt=f"{counted(label, count)} {place}", seed=int(rng.integers(2**31)))
             for count, label, place in asked
         ]
-        if not strokes:
+        if not requests:
             return
         models.keep_only(*LOADERS)
-        painted = sorted(paint(models, settings.edit, strokes), key=lambda result: result[0])
+        painted = sorted(generate(models, settings.edit, requests), key=lambda result: result[0])
         pictures = {index: picture for index, picture in painted if not isinstance(picture, ItemError)}
         models.keep_only(*loaders("detector"))
         wanted = [[asked[index][1]] for index in pictures]
@@ -58,7 +58,7 @@ def samples(order: Order, models: Models, settings: Settings) -> Iterator[Sample
                     others=tuple(o for o in found if o.label != label and o.score >= settings.detect.confidence),
                     new_classes=without(classes, label) or without(CLASSES, label),
                     new_places=without(PLACES, place),
-                    source=f"Painted by the pack {models.pack.name} from {strokes[index].prompt!r}, "
-                    f"seed {strokes[index].seed}; counted by its detector",
+                    source=f"Painted by the pack {models.pack.name} from {requests[index].prompt!r}, "
+                    f"seed {requests[index].seed}; counted by its detector",
                     licence=f"As the licence of the {models.pack.name} pack's backbone has it for outputs",
                 )

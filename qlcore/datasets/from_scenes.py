@@ -5,19 +5,19 @@ from itertools import cycle, product
 
 import numpy as np
 
-from qlcore.datasets.sample import COUNTS, Order, Sample, without
+from qlcore.datasets.sample import COUNTS, DatasetSpec, Sample, without
 from qlcore.datasets.scenes import CLASSES, PLACES, draw_scene
 from qlcore.errors import Refused, unknown
 from qlcore.images import encode_png
 
 
-def samples(order: Order) -> Iterator[Sample]:
-    for name in order.classes:
+def samples(spec: DatasetSpec) -> Iterator[Sample]:
+    for name in spec.classes:
         if name not in CLASSES:
             raise Refused(unknown("class", name, CLASSES))
-    rng = np.random.default_rng(order.seed)
-    labels = cycle(rng.permutation(order.classes or CLASSES).tolist())
-    for (count, _), label in zip(product(COUNTS, range(order.per_count)), labels, strict=False):
+    rng = np.random.default_rng(spec.seed)
+    labels = cycle(rng.permutation(spec.classes or CLASSES).tolist())
+    for (count, _), label in zip(product(COUNTS, range(spec.per_count)), labels, strict=False):
         seed = int(rng.integers(2**40))
         scene = draw_scene(seed, count=count, label=label)
         yield Sample(

@@ -8,7 +8,7 @@ COUNTS = range(1, 11)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Order:
+class DatasetSpec:
     per_count: int
     seed: int
     classes: tuple[str, ...] = ()

@@ -50,7 +50,7 @@ class Denoiser:
             del block.attn1.to_q, block.attn1.to_k, block.attn1.to_v, block.attn2.to_k, block.attn2.to_v
         self.unet.requires_grad_(False)
 
-    def heft(self, size: Size) -> float:
+    def relative_cost(self, size: Size) -> float:
         """Roughly how a pass at `size` compares, in work and in memory, with one of 16-bit SDXL at 512 px."""
         return self._bytes / SDXL_BYTES * size[0] * size[1] / 512**2
 

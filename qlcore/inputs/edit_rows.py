@@ -25,7 +25,7 @@ _OPERATIONS = ("add", "remove", "set")
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class Instruction:
     text: str
     """As the user wrote it, or the plain words for explicit columns."""
     edit: Edit
@@ -33,7 +33,7 @@ class Request:
     """For `ql score`: the URL of this edit as made elsewhere. It may hold credentials."""
 
 
-def request_in(row: Row, table_url: str) -> Request:
+def instruction_in(row: Row, table_url: str) -> Instruction:
     words, prompt = row.text("instruction"), row.text("prompt")
     given = {column: tidy(text) for column in columns.EXPLICIT if (text := row.text(column))}
     if given:
@@ -57,7 +57,7 @@ def request_in(row: Row, table_url: str) -> Request:
     text = words or phrase(edit) + (f" ({prompt})" if prompt else "")
     if (result := row.text("result")) and "image" not in row.cells:
         raise Refused("A `result` is of one picture. Name it in `image`.")
-    return Request(text, replace(edit, prompt=prompt), result and beside(table_url, result))
+    return Instruction(text, replace(edit, prompt=prompt), result and beside(table_url, result))
 
 
 def _explicit(given: dict[str, str]) -> Edit:

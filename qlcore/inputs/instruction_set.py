@@ -5,29 +5,29 @@ from collections.abc import Sequence
 
 from qlcore.errors import Refused, unknown
 from qlcore.inputs import columns
-from qlcore.inputs.edit_rows import Request, request_in
+from qlcore.inputs.edit_rows import Instruction, instruction_in
 from qlcore.inputs.manifest import Entry, find_table
 from qlcore.inputs.tables import Row, about, read_table
 from qlcore.inputs.urls import absolute, beside, comparable, file_name, shown
 from qlcore.limits import MAX_REQUESTS
 
 
-def read_instructions(url: str | None, entries: Sequence[Entry]) -> list[list[Request]]:
+def read_instructions(url: str | None, entries: Sequence[Entry]) -> list[list[Instruction]]:
     """The requests for each entry of a whole manifest, in the file's order and each once. Raises Refused.
 
     Without a URL they are the manifest's own, or else those of an `instructions` table in its folder.
     """
     url, rows = _find_rows(url and absolute(url), entries[0].manifest)
     finder = _Finder(url, entries)
-    asked: list[tuple[Row, Request, Sequence[int]]] = []
+    asked: list[tuple[Row, Instruction, Sequence[int]]] = []
     for row in rows:
         with about(url, row.where):
             image = row.text("image")
-            asked.append((row, request_in(row, url), [finder.index(image)] if image else range(len(entries))))
+            asked.append((row, instruction_in(row, url), [finder.index(image)] if image else range(len(entries))))
     if (total := sum(len(indices) for _, _, indices in asked)) > MAX_REQUESTS:
         with about(url):
             raise Refused(f"it asks for {total:,} edits; the limit is {MAX_REQUESTS:,}. Split it into several runs.")
-    requests: list[dict[str, Request]] = [{} for _ in entries]
+    requests: list[dict[str, Instruction]] = [{} for _ in entries]
     for row, request, indices in asked:
         with about(url, row.where):
             for index in indices:

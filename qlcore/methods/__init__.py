@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from qlcore.edits import Kind
 from qlcore.errors import ItemError, Refused, unknown
-from qlcore.methods.job import Edited, EditJob
+from qlcore.methods.request import Edited, EditRequest
 from qlcore.pack import EDITOR_PREFIX
 from qlcore.settings import Settings
 
@@ -36,9 +36,9 @@ class Method:
     """Passed on to a module that serves several methods."""
 
     def edit(
-        self, models: Models, settings: Settings, jobs: Sequence[EditJob]
+        self, models: Models, settings: Settings, requests: Sequence[EditRequest]
     ) -> Iterator[tuple[int, Edited | ItemError]]:
-        return import_module(f"{__name__}.{self.module}").edit(models, settings, jobs, *self.arguments)
+        return import_module(f"{__name__}.{self.module}").edit(models, settings, requests, *self.arguments)
 
 
 METHODS = {

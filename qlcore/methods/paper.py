@@ -3,34 +3,36 @@
 from collections.abc import Iterator, Sequence
 
 from qlcore.canvas import canvas_size
-from qlcore.diffusion.painter import LOADERS, Stroke, paint, passes
+from qlcore.diffusion.pipeline import LOADERS, SampleRequest, generate, passes
 from qlcore.errors import ItemError
-from qlcore.methods.job import Edited, EditJob
+from qlcore.methods.request import Edited, EditRequest
 from qlcore.models import Models
 from qlcore.settings import Settings
 
 
-def edit(models: Models, settings: Settings, jobs: Sequence[EditJob]) -> Iterator[tuple[int, Edited | ItemError]]:
-    return repaint(models, settings, jobs)
-
-
-def repaint(
-    models: Models, settings: Settings, jobs: Sequence[EditJob], strength: float | None = None
+def edit(
+    models: Models, settings: Settings, requests: Sequence[EditRequest]
 ) -> Iterator[tuple[int, Edited | ItemError]]:
-    """One stroke over each whole picture: from noise, or with a `strength` from the source."""
+    return regenerate(models, settings, requests)
+
+
+def regenerate(
+    models: Models, settings: Settings, requests: Sequence[EditRequest], strength: float | None = None
+) -> Iterator[tuple[int, Edited | ItemError]]:
+    """One sampling of each whole picture: from noise, or with a `strength` from the source."""
     models.keep_only(*LOADERS)
-    strokes = [
-        Stroke(
-            size=canvas_size(job.picture.size, settings.canvas),
-            prompt=job.target.prompt,
-            seed=job.seed,
-            adapter=job.adapter,
-            start=job.picture if strength else None,
-            result_size=job.picture.size,
+    samples = [
+        SampleRequest(
+            size=canvas_size(request.picture.size, settings.canvas),
+            prompt=request.target.prompt,
+            seed=request.seed,
+            adapter=request.adapter,
+            start=request.picture if strength else None,
+            result_size=request.picture.size,
         )
-        for job in jobs
+        for request in requests
     ]
-    for index, picture in paint(models, settings.edit, strokes, strength or 1):
+    for index, picture in generate(models, settings.edit, samples, strength or 1):
         if isinstance(picture, ItemError):
             yield index, picture
         else:

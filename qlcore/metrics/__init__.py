@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from qlcore.errors import ItemError
-from qlcore.metrics.job import ScoreJob, Scores
+from qlcore.metrics.request import ScoreRequest, Scores
 from qlcore.settings import Settings
 
 if TYPE_CHECKING:
     from qlcore.models import Models
 
-__all__ = ["ROLES", "SETTINGS", "VERSION", "ScoreJob", "Scores", "score_edits"]
+__all__ = ["ROLES", "SETTINGS", "VERSION", "ScoreRequest", "Scores", "score_edits"]
 
 VERSION = 1
 """Raise this when a metric is added or changed: stored edits are then scored again, and not redone."""
@@ -21,7 +21,7 @@ ROLES = ("judge", "backbone", "image_encoder", "reward")
 """CLIP is the backbone's second text encoder with the image encoder. A pack may lack the reward model."""
 
 
-def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) -> list[Scores | ItemError]:
+def score_edits(models: Models, settings: Settings, requests: Sequence[ScoreRequest]) -> list[Scores | ItemError]:
     from qlcore.metrics import scoring
 
-    return scoring.score_edits(models, settings, jobs)
+    return scoring.score_edits(models, settings, requests)

@@ -13,9 +13,9 @@ from qlcore.errors import ItemError
 from qlcore.layout import Instance
 from qlcore.metrics.accuracy import average_precision, countable, object_accuracy
 from qlcore.metrics.clip import clip_scores
-from qlcore.metrics.job import ScoreJob, Scores
 from qlcore.metrics.pixels import kept_psnr, visible_change
 from qlcore.metrics.progress import contrast, nearer_in_count, nearer_in_meaning
+from qlcore.metrics.request import ScoreRequest, Scores
 from qlcore.models import Models
 from qlcore.settings import Settings
 from qlcore.threads import in_threads
@@ -25,29 +25,33 @@ AP_FLOOR = 0.05
 JUDGED_BY_COUNT = ("class", "count")
 
 
-def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) -> list[Scores | ItemError]:
-    jobs = in_threads(lambda job: replace(job, result=_fitted(job.result, job.source.size)), jobs)
+def score_edits(models: Models, settings: Settings, requests: Sequence[ScoreRequest]) -> list[Scores | ItemError]:
+    requests = in_threads(
+        lambda request: replace(request, result=_fitted(request.result, request.source.size)), requests
+    )
     confidence = settings.score.confidence
     models.keep_only(*loaders("judge"))
-    after = _judge(models, [(job.result, job.target) for job in jobs], min(AP_FLOOR, confidence))
+    after = _judge(models, [(request.result, request.target) for request in requests], min(AP_FLOOR, confidence))
     by_count = {
-        index: (job.source, job.target) for index, job in enumerate(jobs) if job.target.edit.kind in JUDGED_BY_COUNT
+        index: (request.source, request.target)
+        for index, request in enumerate(requests)
+        if request.target.edit.kind in JUDGED_BY_COUNT
     }
     before = dict(zip(by_count, _judge(models, list(by_count.values()), confidence), strict=True))
-    clip, nearer = _clip(models, jobs, settings.score.clip_margin)
-    rewards = _rewards(models, jobs)
-    changed = in_threads(lambda job: visible_change(job.source, job.result), jobs)
-    psnr = in_threads(lambda job: kept_psnr(job.source, job.result, job.target), jobs)
+    clip, nearer = _clip(models, requests, settings.score.clip_margin)
+    rewards = _rewards(models, requests)
+    changed = in_threads(lambda request: visible_change(request.source, request.result), requests)
+    psnr = in_threads(lambda request: kept_psnr(request.source, request.result, request.target), requests)
 
     results: list[Scores | ItemError] = []
-    for index, (job, ranked) in enumerate(zip(jobs, after, strict=True)):
+    for index, (request, ranked) in enumerate(zip(requests, after, strict=True)):
         in_source = before.get(index, [])
         if isinstance(ranked, ItemError) or isinstance(in_source, ItemError):
             results.append(next(one for one in (ranked, in_source) if isinstance(one, ItemError)))
             continue
         found = [one for one in ranked if one.score >= confidence]
-        right = object_accuracy(found, job.target.objects)
-        progress = nearer[index] if index in nearer else nearer_in_count(in_source, found, job.target)
+        right = object_accuracy(found, request.target.objects)
+        progress = nearer[index] if index in nearer else nearer_in_count(in_source, found, request.target)
         happened = changed[index] and progress
         scores = Scores(
             found_boxes=[one.box for one in found],
@@ -55,7 +59,7 @@ def score_edits(models: Models, settings: Settings, jobs: Sequence[ScoreJob]) ->
             found_scores=[one.score for one in found],
             found_count=len(found),
             oa=float(right),
-            ap=average_precision(ranked, job.target.objects),
+            ap=average_precision(ranked, request.target.objects),
             edit_happened=happened,
             success=right and happened,
             clip_score=clip[index],
@@ -82,23 +86,30 @@ def _judge(
     ]
 
 
-def _clip(models: Models, jobs: Sequence[ScoreJob], margin: float) -> tuple[list[float | None], dict[int, bool | None]]:
+def _clip(
+    models: Models, requests: Sequence[ScoreRequest], margin: float
+) -> tuple[list[float | None], dict[int, bool | None]]:
     """Each result's CLIP score, and for each scene or style edit whether it came nearer the instruction."""
-    compared = {index: job for index, job in enumerate(jobs) if job.target.edit.kind not in JUDGED_BY_COUNT}
-    pairs = [(job.result, job.target.prompt) for job in jobs]
-    for job in compared.values():
-        pairs += product((job.source, job.result), contrast(job.target))
+    compared = {
+        index: request for index, request in enumerate(requests) if request.target.edit.kind not in JUDGED_BY_COUNT
+    }
+    pairs = [(request.result, request.target.prompt) for request in requests]
+    for request in compared.values():
+        pairs += product((request.source, request.result), contrast(request.target))
     values = map(_finite, clip_scores(models, pairs))
-    scores = list(islice(values, len(jobs)))
+    scores = list(islice(values, len(requests)))
     return scores, {index: nearer_in_meaning(list(islice(values, 4)), margin) for index in compared}
 
 
-def _rewards(models: Models, jobs: Sequence[ScoreJob]) -> list[float | None]:
+def _rewards(models: Models, requests: Sequence[ScoreRequest]) -> list[float | None]:
     if models.pack.reward is None:
-        return [None] * len(jobs)
+        return [None] * len(requests)
     from qlcore.metrics.image_reward import image_rewards
 
-    return [_finite(value) for value in image_rewards(models, [(job.result, job.target.prompt) for job in jobs])]
+    return [
+        _finite(value)
+        for value in image_rewards(models, [(request.result, request.target.prompt) for request in requests])
+    ]
 
 
 def _finite(value: float | None) -> float | None:

@@ -16,7 +16,7 @@ SDXL = load_pack("sdxl")
 
 
 def ql(*arguments):
-    run = subprocess.run([sys.executable, "-m", "flows", *map(str, arguments)], capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-m", "ql_edit", *map(str, arguments)], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     return run.stdout
 

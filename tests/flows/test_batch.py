@@ -19,13 +19,13 @@ from prefect.states import Completed, Crashed
 
 from flows import pool
 from flows.batch import edit_batch
-from flows.launch import run
 from flows.shards import work_shards
-from flows.summary import RunFailed
+from ql_edit.cli.launch import run
 from qlcore.datasets.scenes import draw_scene
 from qlcore.errors import Refused
 from qlcore.methods.baselines import copy
 from tasks import detect, keys, plan, score
+from tasks.common.summary import RunFailed
 from tests.support.batches import (
     BEACH,
     CATS,

@@ -49,7 +49,7 @@ class Cluster:
     def up(self, *options):
         log = self.folder / f"up{len(options)}.log"
         with log.open("w") as file:
-            command = [sys.executable, "-m", "flows", "up", *map(str, options)]
+            command = [sys.executable, "-m", "ql_edit", "up", *map(str, options)]
             process = subprocess.Popen(command, cwd=self.folder, env=self.environment, stdout=file, stderr=file)
         wait_for(lambda: "Ready" in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
@@ -215,7 +215,7 @@ def test_a_run_whose_worker_was_lost_finishes_unaided_from_its_checkpoint(cluste
 
 
 def test_the_doctor_is_content_until_sigterm_has_stopped_everything(cluster):
-    doctor = ("flows", "doctor", "--models", "mini", "--store", "remote")
+    doctor = ("ql_edit", "doctor", "--models", "mini", "--store", "remote")
     done = cluster.call(*doctor)
     assert done.returncode == 0
     assert "1 in ql-cpu and 2 in ql-gpu" in done.stdout

@@ -5,7 +5,7 @@ import pytest
 
 from qlcore.errors import Refused
 from qlcore.settings import Settings, parse_assignments, resolve
-from tasks.keys import dotted
+from tasks.common.keys import dotted
 
 
 def test_later_layers_win_whether_nested_or_dotted():

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from safetensors.torch import load_file
 
-from qlcore.adapter.finetune import Lesson, finetune
+from qlcore.adapter.finetune import TrainingSample, finetune
 from qlcore.datasets.scenes import CLASSES, draw_scene
 from qlcore.detectors import detect
-from qlcore.diffusion.painter import Stroke, paint
+from qlcore.diffusion.pipeline import SampleRequest, generate
 from qlcore.layout import Layout
 from qlcore.models import Models
 from qlcore.pack import BUILT_IN, load_pack
@@ -35,12 +35,14 @@ def test_every_part_trains_from_nothing_into_a_pack_like_the_shipped_one(tmp_pat
     assert pack.backbone.folder.is_relative_to(tmp_path)
     settings = resolve(pack.settings, {"finetune.steps": 2, "edit.steps": 2, "runtime.device": "cpu"})
     models, scene = Models(pack, settings.runtime), draw_scene(0)
-    lesson = Lesson(picture=scene.picture, layout=Layout(caption=scene.caption, objects=scene.objects), checkpoint=None)
-    [(_, trained)] = finetune(models, settings, [lesson], None, None)
-    stroke = Stroke(
+    training_sample = TrainingSample(
+        picture=scene.picture, layout=Layout(caption=scene.caption, objects=scene.objects), checkpoint=None
+    )
+    [(_, trained)] = finetune(models, settings, [training_sample], None, None)
+    request = SampleRequest(
         size=scene.picture.size, prompt="ten elephants and ten donuts in a meadow", seed=0, adapter=trained.adapter
     )
-    [(_, picture)] = paint(models, settings.edit, [stroke])
+    [(_, picture)] = generate(models, settings.edit, [request])
     assert picture.size == scene.picture.size
     for role in ("detector", "judge"):
         [found] = detect(models, role, [picture], [CLASSES], 1e-4)

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from flows.export.folder import export
-from flows.report.page import write_report
+from ql_edit.export.folder import export
+from ql_edit.report.page import write_report
 from qlcore.adapter.baked import BakedAdapter
 from qlcore.images import decode
 from storage.compaction import compact

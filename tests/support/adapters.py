@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from qlcore.adapter.finetune import Lesson, finetune
+from qlcore.adapter.finetune import TrainingSample, finetune
 from qlcore.datasets.scenes import draw_scene
 from qlcore.layout import Layout
 from qlcore.settings import resolve
 
 
-def lesson(seed, **scene):
+def training_sample(seed, **scene):
     drawn = draw_scene(seed, **scene)
-    return Lesson(drawn.picture, Layout(caption=drawn.caption, objects=drawn.objects))
+    return TrainingSample(drawn.picture, Layout(caption=drawn.caption, objects=drawn.objects))
 
 
 def changed(settings, changes):
@@ -21,8 +21,8 @@ def in_order(results):
     return [result for _, result in sorted(results, key=lambda pair: pair[0])]
 
 
-def train(models, settings, lessons, steps, **options):
-    return in_order(finetune(models, changed(settings, {"finetune.steps": steps}), lessons, **options))
+def train(models, settings, samples, steps, **options):
+    return in_order(finetune(models, changed(settings, {"finetune.steps": steps}), samples, **options))
 
 
 def difference(a, b):

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from flows.launch import run
 from flows.server import prefect_server
+from ql_edit.cli.launch import run
 from qlcore.datasets.scenes import draw_scene
 from storage.sql import query
 from storage.store import Store
-from tasks.job import Job
+from tasks.common.request import RunRequest
 from tests.support.history import ROOT
 
 TINY = {"finetune.steps": 2, "edit.steps": 2, "anchored.steps": 2, "anchored.rounds": 0, "runtime.device": "cpu"}
@@ -30,7 +30,7 @@ def write_scenes(folder, seeds, *instructions):
 
 
 def job(manifest, settings=None, **others):
-    return Job(
+    return RunRequest(
         **{"manifest": str(manifest), "models": "mini", "methods": "paper", "settings": TINY | (settings or {})}
         | others
     )
@@ -78,7 +78,7 @@ def set_options(settings=None):
 
 
 def start_ql(folder, *arguments, python=()):
-    command = [sys.executable, *python, "-m", "flows", *map(str, arguments)]
+    command = [sys.executable, *python, "-m", "ql_edit", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, cwd=folder, env=environment(folder / "prefect"), text=True, **pipes)
 

@@ -36,5 +36,5 @@ def ask(store, sql):
 
 
 def ql(*arguments, python=()):
-    command = [sys.executable, *python, "-m", "flows", *map(str, arguments)]
+    command = [sys.executable, *python, "-m", "ql_edit", *map(str, arguments)]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

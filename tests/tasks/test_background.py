@@ -3,8 +3,8 @@ import pytest
 from storage.errors import StoreError
 from storage.schemas import EDITS
 from storage.store import Store
-from tasks import background
-from tasks.background import Committer
+from tasks.common import background
+from tasks.common.background import Committer
 from tests.support.batches import wait_for
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from storage.store import Store
-from tasks.leases import hold
+from tasks.common.leases import hold
 from tests.support.batches import wait_for
 from tests.support.history import ROOT
 
@@ -26,7 +26,7 @@ def holder(store, seconds):
     script = f"""
 import sys
 from storage.store import Store
-from tasks.leases import hold
+from tasks.common.leases import hold
 with hold(Store.open(sys.argv[1]), ["a"], "theirs", {seconds}):
     print(flush=True)
     sys.stdin.read()

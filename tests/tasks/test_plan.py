@@ -9,11 +9,11 @@ from PIL import Image
 
 from qlcore.errors import Refused
 from qlcore.pack import BUILT_IN
+from tasks.common.machine import check_machine
+from tasks.common.request import check
+from tasks.common.shard import PIXELS_AT_ONCE, Shard, portions
 from tasks.edit import edit_portions
-from tasks.job import check
-from tasks.machine import check_machine
 from tasks.plan import make_plan
-from tasks.shard import PIXELS_AT_ONCE, Shard, portions
 from tests.support.batches import BEACH, job, write_scenes
 
 STAGES = ("layout", "adapter", "edit", "score")

@@ -6,7 +6,7 @@ import numpy as np
 
 from qlcore.adapter.baked import BakedAdapter
 from qlcore.canvas import Size
-from qlcore.diffusion.painter import Stroke, passes
+from qlcore.diffusion.pipeline import SampleRequest, passes
 from qlcore.layout import Instance, Mask
 from qlcore.methods.anchored.scripts import Look, Paint, Script
 from qlcore.retouch.healing import heal, match_colours
@@ -44,7 +44,7 @@ class Easel:
         )
         self.passes += passes(sampling, strength)
         self.repair_passes += passes(sampling, strength) * self._repairing
-        stroke = Stroke(
+        stroke = SampleRequest(
             size=size,
             prompt=prompt,
             seed=int(self.rng.integers(2**31)),

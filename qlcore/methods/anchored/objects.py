@@ -13,13 +13,13 @@ from qlcore.methods.anchored.easel import Easel
 from qlcore.methods.anchored.scripts import Script
 from qlcore.methods.anchored.sitting import Sitting
 from qlcore.methods.anchored.views import ENLARGED, WHOLE, View, windows
-from qlcore.methods.job import EditJob
+from qlcore.methods.request import EditRequest
 from qlcore.placement import cut_by_frame, supports
 from qlcore.retouch.cutouts import Cutout
 from qlcore.retouch.matting import outlines
 
 
-def change_objects(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]:
+def change_objects(easel: Easel, job: EditRequest) -> Script[tuple[Image.Image, bool]]:
     target, picture, passed = job.target, job.picture, True
     boxes = [one.box for one in target.drawn or target.erased]
     # Something that the objects are on, such as a table, is ground: it is redrawn where they were.
@@ -42,7 +42,7 @@ def change_objects(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool
     return picture, passed
 
 
-def _donors(job: EditJob, view_of: Callable[[Box], View]) -> list[Cutout]:
+def _donors(job: EditRequest, view_of: Callable[[Box], View]) -> list[Cutout]:
     """The source's clearest objects of the class that is to be drawn."""
     target = job.target
 

@@ -9,13 +9,13 @@ from qlcore.methods.anchored.check import Check, check
 from qlcore.methods.anchored.easel import Easel
 from qlcore.methods.anchored.scripts import Script
 from qlcore.methods.anchored.views import WHOLE, View
-from qlcore.methods.job import EditJob
+from qlcore.methods.request import EditRequest
 from qlcore.retouch.footprints import footprint
 from qlcore.retouch.matting import matte, outlines
 from qlcore.retouch.pixels import Pixels, dilate, erode, mix
 
 
-def change_scene(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]:
+def change_scene(easel: Easel, job: EditRequest) -> Script[tuple[Image.Image, bool]]:
     view, target = View(job.picture, WHOLE, easel.settings.canvas), job.target
     objects, believable = list(target.kept), easel.settings.detect.confidence
     shapes = outlines(view.pixels_HWC, objects, objects)

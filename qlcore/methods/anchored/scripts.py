@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 from PIL import Image
 
 from qlcore.detectors import detect
-from qlcore.diffusion.painter import Stroke, paint
+from qlcore.diffusion.pipeline import SampleRequest, generate
 from qlcore.errors import ItemError
 from qlcore.models import Models
 from qlcore.settings.editing import EditSettings
@@ -24,7 +24,7 @@ FAINTEST = 0.2
 
 @dataclass(frozen=True)
 class Paint:
-    stroke: Stroke
+    stroke: SampleRequest
     settings: EditSettings
     strength: float
 
@@ -90,5 +90,5 @@ def run_together(models: Models, scripts: Sequence[Script[T]]) -> Iterator[tuple
 def _answers(models: Models, needs: list[Any]) -> Sequence[Any]:
     if isinstance(needs[0], Look):
         return detect(models, "detector", [look.picture for look in needs], [look.labels for look in needs], FAINTEST)
-    pictures = dict(paint(models, needs[0].settings, [need.stroke for need in needs], needs[0].strength))
+    pictures = dict(generate(models, needs[0].settings, [need.stroke for need in needs], needs[0].strength))
     return [pictures[position] for position in range(len(needs))]

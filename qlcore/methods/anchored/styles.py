@@ -7,13 +7,13 @@ from qlcore.methods.anchored.check import Check, check
 from qlcore.methods.anchored.easel import GENTLER, Easel
 from qlcore.methods.anchored.scripts import Script
 from qlcore.methods.anchored.views import WHOLE, View
-from qlcore.methods.job import EditJob
+from qlcore.methods.request import EditRequest
 from qlcore.retouch.footprints import MARGIN
 from qlcore.retouch.healing import match_colours
 from qlcore.retouch.pixels import Pixels, dilate, feather, mix
 
 
-def change_style(easel: Easel, job: EditJob) -> Script[tuple[Image.Image, bool]]:
+def change_style(easel: Easel, job: EditRequest) -> Script[tuple[Image.Image, bool]]:
     view, target = View(job.picture, WHOLE, easel.settings.canvas), job.target
     strength, believable = easel.settings.anchored.style_strength, easel.settings.detect.confidence
     unit = max(view.size) / 128

@@ -17,7 +17,7 @@ from qlcore.edits import Target
 from qlcore.errors import ItemError, Refused, unknown
 from qlcore.language.instructions import phrase
 from qlcore.methods.baselines.pipelines import at_source_size
-from qlcore.methods.job import Edited, EditJob
+from qlcore.methods.request import Edited, EditRequest
 from qlcore.models import Models
 from qlcore.pack import LORA_SUFFIX, EditorRef
 from qlcore.settings import Settings
@@ -26,12 +26,12 @@ from qlcore.weights import locate
 
 
 def edit(
-    models: Models, settings: Settings, jobs: Sequence[EditJob], role: str
+    models: Models, settings: Settings, requests: Sequence[EditRequest], role: str
 ) -> Iterator[tuple[int, Edited | ItemError]]:
     models.keep_only(_loader(role))
     pipeline, ref = models.get(_loader(role)), models.pack.model(role)
     # One at a time, since pipelines disagree on what a list of pictures means.
-    return in_batches(jobs, 1, lambda batch: [_edit_one(pipeline, ref, job) for job in batch])
+    return in_batches(requests, 1, lambda batch: [_edit_one(pipeline, ref, request) for request in batch])
 
 
 def instruction(target: Target) -> str:
@@ -41,19 +41,19 @@ def instruction(target: Target) -> str:
     return target.edit.prompt or phrase(replace(target.edit, subject=subject))
 
 
-def _edit_one(pipeline: Any, ref: EditorRef, job: EditJob) -> Edited | ItemError:
-    width, height = canvas_size(job.picture.size, CanvasSettings(size=ref.size))
+def _edit_one(pipeline: Any, ref: EditorRef, request: EditRequest) -> Edited | ItemError:
+    width, height = canvas_size(request.picture.size, CanvasSettings(size=ref.size))
     inputs = (
-        _diptych(job.picture, ref.size, height / width)
+        _diptych(request.picture, ref.size, height / width)
         if ref.diptych
-        else {"image": job.picture.resize((width, height))}
+        else {"image": request.picture.resize((width, height))}
     )
     if "width" in _parameters(pipeline):
         inputs |= dict(zip(("width", "height"), inputs["image"].size, strict=True))
     try:
         output = pipeline(
-            prompt=ref.prompt.replace("{instruction}", instruction(job.target)),
-            generator=torch.Generator().manual_seed(job.seed),
+            prompt=ref.prompt.replace("{instruction}", instruction(request.target)),
+            generator=torch.Generator().manual_seed(request.seed),
             output_type="np",
             **inputs,
             **ref.arguments,
@@ -65,7 +65,7 @@ def _edit_one(pipeline: Any, ref: EditorRef, job: EditJob) -> Edited | ItemError
     if any(getattr(output, "nsfw_content_detected", None) or ()):
         return ItemError("The editor's safety checker blanked this result. Try another seed.")
     pixels_HWC = output.images[0]
-    return at_source_size(pixels_HWC[:, pixels_HWC.shape[1] // 2 :] if ref.diptych else pixels_HWC, job)
+    return at_source_size(pixels_HWC[:, pixels_HWC.shape[1] // 2 :] if ref.diptych else pixels_HWC, request)
 
 
 def _diptych(picture: Image.Image, width: int, tallness: float) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from qlcore.edits import Target
 from qlcore.errors import ItemError
 from qlcore.language.nouns import plural
 from qlcore.methods.baselines.pipelines import at_source_size
-from qlcore.methods.job import Edited, EditJob
+from qlcore.methods.request import Edited, EditRequest
 from qlcore.models import Models
 from qlcore.settings import Settings
 from qlcore.weights import locate
@@ -29,10 +29,12 @@ from qlcore.weights import locate
 SIDE_MULTIPLE = 32
 
 
-def edit(models: Models, settings: Settings, jobs: Sequence[EditJob]) -> Iterator[tuple[int, Edited | ItemError]]:
+def edit(
+    models: Models, settings: Settings, requests: Sequence[EditRequest]
+) -> Iterator[tuple[int, Edited | ItemError]]:
     models.keep_only(load_text, load_ledits)
     # The pipeline applies one set of concepts to a whole batch, so edits go one at a time.
-    return in_batches(jobs, 1, lambda batch: [_edit_one(models, settings, job) for job in batch])
+    return in_batches(requests, 1, lambda batch: [_edit_one(models, settings, request) for request in batch])
 
 
 def concepts(target: Target) -> dict[str, bool]:
@@ -44,21 +46,21 @@ def concepts(target: Target) -> dict[str, bool]:
     return away | {plural(one.label): False for one in target.drawn}
 
 
-def _edit_one(models: Models, settings: Settings, job: EditJob) -> Edited | ItemError:
-    pipeline, options, steering = models.get(load_ledits), settings.baselines.ledits, concepts(job.target)
+def _edit_one(models: Models, settings: Settings, request: EditRequest) -> Edited | ItemError:
+    pipeline, options, steering = models.get(load_ledits), settings.baselines.ledits, concepts(request.target)
     try:
         for text in steering:
             models.get(load_text).check(text)
     except ItemError as error:
         return error
     width, height = (
-        -(-side // SIDE_MULTIPLE) * SIDE_MULTIPLE for side in canvas_size(job.picture.size, settings.canvas)
+        -(-side // SIDE_MULTIPLE) * SIDE_MULTIPLE for side in canvas_size(request.picture.size, settings.canvas)
     )
     pipeline.invert(
-        job.picture.resize((width, height)),
+        request.picture.resize((width, height)),
         num_inversion_steps=settings.edit.steps,
         skip=options.skip,
-        generator=torch.Generator().manual_seed(job.seed),
+        generator=torch.Generator().manual_seed(request.seed),
     )
     pixels_BHWC = pipeline(
         editing_prompt=list(steering),
@@ -67,7 +69,7 @@ def _edit_one(models: Models, settings: Settings, job: EditJob) -> Edited | Item
         edit_threshold=options.threshold,
         output_type="np",
     ).images
-    return at_source_size(pixels_BHWC[0], job, unet_passes=settings.edit.steps * (2 + len(steering)))
+    return at_source_size(pixels_BHWC[0], request, unet_passes=settings.edit.steps * (2 + len(steering)))
 
 
 def load_ledits(models: Models) -> LEditsPPPipelineStableDiffusionXL:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from qlcore.errors import ItemError
-from qlcore.methods.job import Edited, EditJob
-from qlcore.methods.paper import repaint
+from qlcore.methods.paper import regenerate
+from qlcore.methods.request import Edited, EditRequest
 from qlcore.models import Models
 from qlcore.settings import Settings
 
 
-def edit(models: Models, settings: Settings, jobs: Sequence[EditJob]) -> Iterator[tuple[int, Edited | ItemError]]:
-    return repaint(models, settings, jobs, settings.baselines.sdedit.strength)
+def edit(
+    models: Models, settings: Settings, requests: Sequence[EditRequest]
+) -> Iterator[tuple[int, Edited | ItemError]]:
+    return regenerate(models, settings, requests, settings.baselines.sdedit.strength)

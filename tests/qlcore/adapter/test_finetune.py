@@ -18,25 +18,25 @@ from qlcore.diffusion.denoiser import load_denoiser
 from qlcore.errors import ItemError, Refused
 from qlcore.models import Models
 from qlcore.weights import locate
-from tests.support.adapters import changed, lesson, train
+from tests.support.adapters import changed, train, training_sample
 
 STEPS = 5
 
 
 @pytest.fixture(scope="module")
-def lessons():
-    return [lesson(1, count=2), lesson(2, count=9), lesson(3, count=5)]
+def samples():
+    return [training_sample(1, count=2), training_sample(2, count=9), training_sample(3, count=5)]
 
 
 @pytest.fixture(scope="module")
-def stacked(models, settings, lessons):
-    return train(models, changed(settings, {"finetune.keep_weights": True}), lessons, STEPS)
+def stacked(models, settings, samples):
+    return train(models, changed(settings, {"finetune.keep_weights": True}), samples, STEPS)
 
 
 @pytest.fixture(scope="module")
-def network(models, settings, lessons, stacked):
+def network(models, settings, samples, stacked):
     """The first lesson's trained modules, and its features."""
-    features = finetune.encode(models, settings, lessons[0]).features
+    features = finetune.encode(models, settings, samples[0]).features
     network = finetune.untrained_adapter(models, settings, features)
     restack(network, [load(stacked[0].weights)], models.device)
     return network.requires_grad_(False), features
@@ -46,9 +46,9 @@ def distance(a, b):
     return float((a.kept_ND.float() - b.kept_ND.float()).norm() / a.kept_ND.float().norm())
 
 
-def test_stacked_training_equals_training_alone(models, settings, lessons, stacked):
-    [alone] = train(models, settings, lessons[:1], STEPS)
-    [untrained] = train(models, settings, lessons[:1], 0)
+def test_stacked_training_equals_training_alone(models, settings, samples, stacked):
+    [alone] = train(models, settings, samples[:1], STEPS)
+    [untrained] = train(models, settings, samples[:1], 0)
     assert alone.losses == pytest.approx(stacked[0].losses, rel=1e-3)
     assert distance(alone.adapter, stacked[0].adapter) < 2e-3
     assert distance(alone.adapter, untrained.adapter) > 0.1
@@ -60,9 +60,9 @@ def test_baked_equals_unbaked(network, stacked):
         torch.testing.assert_close(modules(features, torch.tensor([kept]))[0], baked.float(), rtol=1e-3, atol=1e-3)
 
 
-def test_boxes_and_caption_each_move_f_and_padding_does_not(models, settings, lessons, network):
+def test_boxes_and_caption_each_move_f_and_padding_does_not(models, settings, samples, network):
     modules, features = network
-    other = finetune.encode(models, settings, lessons[1]).features
+    other = finetune.encode(models, settings, samples[1]).features
     fused = modules.fuse(features)
     assert (modules.fuse(features._replace(boxes_SND=features.boxes_SND / 2)) - fused).abs().max() > 1e-4
     assert (modules.fuse(features._replace(caption_SND=other.caption_SND)) - fused).abs().max() > 1e-4
@@ -72,9 +72,9 @@ def test_boxes_and_caption_each_move_f_and_padding_does_not(models, settings, le
 
 
 @pytest.mark.parametrize(("module", "field"), [("ilfm", "objects"), ("cmam", "caption")])
-def test_a_module_that_is_off_ignores_its_input(models, settings, lessons, module, field):
-    first = lessons[0]
-    twin = replace(first, layout=replace(first.layout, **{field: getattr(lessons[1].layout, field)}))
+def test_a_module_that_is_off_ignores_its_input(models, settings, samples, module, field):
+    first = samples[0]
+    twin = replace(first, layout=replace(first.layout, **{field: getattr(samples[1].layout, field)}))
     a, b = train(models, changed(settings, {f"adapter.{module}": False}), [first, twin], 2)
     assert distance(a.adapter, b.adapter) < 1e-4
 
@@ -83,30 +83,30 @@ def test_patch_boxes_are_x_then_y_row_by_row():
     assert patch_boxes(4, torch.device("cpu"))[1].tolist() == [0.5, 0, 1, 0.5]
 
 
-def test_a_non_finite_loss_fails_that_image_alone(models, settings, lessons, stacked, monkeypatch):
+def test_a_non_finite_loss_fails_that_image_alone(models, settings, samples, stacked, monkeypatch):
     encode = finetune.encode
 
-    def poisoned(models, settings, lesson):
-        example = encode(models, settings, lesson)
-        return replace(example, latent_CHW=example.latent_CHW * torch.nan) if lesson is lessons[1] else example
+    def poisoned(models, settings, training_sample):
+        example = encode(models, settings, training_sample)
+        return replace(example, latent_CHW=example.latent_CHW * torch.nan) if training_sample is samples[1] else example
 
     monkeypatch.setattr(finetune, "encode", poisoned)
-    first, second = train(models, settings, lessons[:2], STEPS)
+    first, second = train(models, settings, samples[:2], STEPS)
     assert isinstance(second, ItemError)
     assert distance(first.adapter, stacked[0].adapter) < 2e-3
 
 
-def test_resumed_equals_uninterrupted(mini, settings, lessons, stacked):
+def test_resumed_equals_uninterrupted(mini, settings, samples, stacked):
     eager = Models(mini, changed(settings, {"runtime.checkpoint_seconds": 1e-9}).runtime)
     saved, steps = [], []
-    train(eager, settings, lessons[2:], 3, on_checkpoint=lambda _, data: saved.append(data))
-    [resumed] = train(eager, settings, [replace(lessons[2], checkpoint=saved[1])], STEPS, on_steps=steps.append)
+    train(eager, settings, samples[2:], 3, on_checkpoint=lambda _, data: saved.append(data))
+    [resumed] = train(eager, settings, [replace(samples[2], checkpoint=saved[1])], STEPS, on_steps=steps.append)
     assert sum(steps) == STEPS - 2
     assert resumed.losses == pytest.approx(stacked[2].losses, rel=1e-3)
     assert distance(resumed.adapter, stacked[2].adapter) < 2e-3
 
 
-def test_nothing_before_the_site_keeps_gradients(models, settings, lessons):
+def test_nothing_before_the_site_keeps_gradients(models, settings, samples):
     unet, seen = models.get(load_denoiser).unet, {}
     hooks = [
         unet.down_blocks[2]
@@ -114,7 +114,7 @@ def test_nothing_before_the_site_keeps_gradients(models, settings, lessons):
         .proj_out.register_forward_hook(lambda _, __, output, i=i: seen.update({i: output.requires_grad}))
         for i in (0, 1)
     ]
-    train(models, settings, lessons[:1], 1)
+    train(models, settings, samples[:1], 1)
     for hook in hooks:
         hook.remove()
     assert seen == {0: False, 1: True}

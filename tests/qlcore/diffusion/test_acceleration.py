@@ -11,12 +11,12 @@ import torch
 from qlcore.adapter import stack
 from qlcore.batching import in_batches
 from qlcore.diffusion import acceleration, blocks, painter
-from qlcore.diffusion.painter import Stroke, paint
+from qlcore.diffusion.pipeline import SampleRequest, generate
 from qlcore.errors import ItemError
 from qlcore.models import Models
 from qlcore.settings.editing import EditSettings
 from qlcore.settings.runtime import RuntimeSettings
-from tests.support.adapters import in_order, lesson, train
+from tests.support.adapters import in_order, train, training_sample
 
 STEPS = 12
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -47,25 +47,27 @@ def gpu(mini, **runtime):
 )
 def test_graphed_and_compiled_match_eager(mini, settings, device, compiling, dtype, compared, tolerance, levels):
     """Training magnifies bfloat16's rounding step by step, so only its first steps are compared."""
-    lessons = [lesson(seed) for seed in range(3)]
+    samples = [training_sample(seed) for seed in range(3)]
     eager, fast = (
         Models(mini, RuntimeSettings(device=device, compile=one, dtype=dtype)) for one in ("never", compiling)
     )
     with without_graphs():
-        expected = train(eager, settings, lessons, STEPS)
+        expected = train(eager, settings, samples, STEPS)
     # An earlier stack of other pictures must leave nothing behind.
-    train(fast, settings, [lesson(seed) for seed in range(10, 13)], STEPS)
+    train(fast, settings, [training_sample(seed) for seed in range(10, 13)], STEPS)
     with torch.compiler.set_stance("fail_on_recompile"):
-        trained = train(fast, settings, lessons, STEPS)
+        trained = train(fast, settings, samples, STEPS)
     for ours, plain in zip(trained, expected, strict=True):
         # Each step's loss depends on that step's noise, so a replay with stale noise would show.
         assert np.std(plain.losses) > 3 * tolerance * np.mean(plain.losses)
         assert ours.losses[:compared] == pytest.approx(plain.losses[:compared], rel=tolerance)
 
-    strokes = [Stroke(size=(128, 128), prompt="two cats", seed=i, adapter=t.adapter) for i, t in enumerate(expected)]
+    requests = [
+        SampleRequest(size=(128, 128), prompt="two cats", seed=i, adapter=t.adapter) for i, t in enumerate(expected)
+    ]
     with without_graphs():
-        pictures = in_order(paint(eager, EditSettings(steps=6), strokes))
-    for ours, plain in zip(in_order(paint(fast, EditSettings(steps=6), strokes)), pictures, strict=True):
+        pictures = in_order(generate(eager, EditSettings(steps=6), requests))
+    for ours, plain in zip(in_order(generate(fast, EditSettings(steps=6), requests)), pictures, strict=True):
         assert np.abs(np.asarray(ours, float) - np.asarray(plain, float)).mean() < levels
 
 
@@ -73,15 +75,17 @@ def test_graphed_and_compiled_match_eager(mini, settings, device, compiling, dty
 @pytest.mark.slow
 def test_a_graphed_fine_tune_resumes(mini, settings):
     models, saved = gpu(mini, dtype="float32", checkpoint_seconds=1e-9), []
-    [whole] = train(models, settings, [lesson(1)], STEPS, on_checkpoint=lambda _, data: saved.append(data))
-    [resumed] = train(models, settings, [replace(lesson(1), checkpoint=saved[4])], STEPS)
+    [whole] = train(models, settings, [training_sample(1)], STEPS, on_checkpoint=lambda _, data: saved.append(data))
+    [resumed] = train(models, settings, [replace(training_sample(1), checkpoint=saved[4])], STEPS)
     assert resumed.losses == pytest.approx(whole.losses, rel=0.002)
 
 
 @needs_gpu
 @pytest.mark.slow
 def test_float16_trains_like_float32(mini, settings):
-    [half], [full] = (train(gpu(mini, dtype=dtype), settings, [lesson(1)], STEPS) for dtype in ("float16", "float32"))
+    [half], [full] = (
+        train(gpu(mini, dtype=dtype), settings, [training_sample(1)], STEPS) for dtype in ("float16", "float32")
+    )
     assert half.losses == pytest.approx(full.losses, rel=0.05)
 
 

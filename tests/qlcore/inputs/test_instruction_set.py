@@ -2,7 +2,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from qlcore.errors import Refused
-from qlcore.inputs import Request, instruction_set, read_instructions, read_manifest
+from qlcore.inputs import Instruction, instruction_set, read_instructions, read_manifest
 from qlcore.language.instructions import parse_instruction
 
 
@@ -57,7 +57,7 @@ def test_explicit_columns_equal_words(write, entries):
         ",,,,,,a watercolour": "in the style of a watercolour",
     }
     url = write("i.csv", "\n".join(["kind,subject,into,number,operation,scene,style", *table]))
-    assert read_instructions(url, entries)[0] == [Request(text, parse_instruction(text)) for text in table.values()]
+    assert read_instructions(url, entries)[0] == [Instruction(text, parse_instruction(text)) for text in table.values()]
 
 
 def test_prompt_result_and_free_words(write, entries, tmp_path):
@@ -65,7 +65,7 @@ def test_prompt_result_and_free_words(write, entries, tmp_path):
     [request], _ = read_instructions(url, entries)
     assert (request.text, request.edit.into, request.edit.prompt) == ("=<b>felines</b>", "cat", "Six Cats")
     assert request.result == f"{tmp_path}/out/a.png"
-    adapter = TypeAdapter(Request)
+    adapter = TypeAdapter(Instruction)
     assert adapter.validate_json(adapter.dump_json(request)) == request
 
 

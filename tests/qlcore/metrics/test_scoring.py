@@ -13,7 +13,7 @@ from qlcore.diffusion.vision import load_vision
 from qlcore.edits import Edit
 from qlcore.errors import ItemError
 from qlcore.layout import Layout, cover
-from qlcore.metrics import ScoreJob, score_edits
+from qlcore.metrics import ScoreRequest, score_edits
 from qlcore.metrics.pixels import MAX_PSNR, kept_psnr
 from qlcore.planner import plan_target
 
@@ -38,7 +38,7 @@ def perfect_edit(seed, kind, wrong=False):
         target = plan_target(Layout(caption="", objects=full.objects[:-1]), Edit(kind="scene", scene=there), 0)
         target = replace(target, edit=Edit(kind="count", operation="add", number=1), drawn=(last,))
         others = [old] * (count - 1)
-        return ScoreJob(draw([*others, None]).picture, draw([*others, third if wrong else old]).picture, target)
+        return ScoreRequest(draw([*others, None]).picture, draw([*others, third if wrong else old]).picture, target)
     edit = {
         "class": Edit(kind="class", into=new),
         "subset": Edit(kind="class", into=new, number=1),
@@ -49,7 +49,7 @@ def perfect_edit(seed, kind, wrong=False):
     instead = None if kind == "remove" else third if wrong else new
     labels = [instead if one in target.erased else old for one in full.objects]
     result = draw(labels, (elsewhere if wrong else there) if kind == "scene" else here)
-    return ScoreJob(full.picture, result.picture, target)
+    return ScoreRequest(full.picture, result.picture, target)
 
 
 def jpeg(picture, quality):

@@ -12,11 +12,11 @@ from qlcore.language.instructions import parse_instruction
 from qlcore.layout import Instance, Layout, cover, cover_boxes
 from qlcore.methods import METHODS
 from qlcore.methods.anchored import scripts
-from qlcore.methods.job import EditJob
-from qlcore.metrics import ScoreJob, score_edits
+from qlcore.methods.request import EditRequest
+from qlcore.metrics import ScoreRequest, score_edits
 from qlcore.planner import plan_target
 from qlcore.retouch.pixels import erode
-from tests.support.adapters import changed, difference, in_order, lesson, train
+from tests.support.adapters import changed, difference, in_order, train, training_sample
 
 SCENE = {"seed": 5, "count": 4, "label": "dog", "place": "in a meadow"}
 
@@ -30,12 +30,12 @@ def source(models):
 
 @pytest.fixture(scope="module")
 def untuned(models, settings):
-    return train(models, settings, [lesson(**SCENE)], steps=0)[0].adapter
+    return train(models, settings, [training_sample(**SCENE)], steps=0)[0].adapter
 
 
 def job(picture, objects, words, adapter=None):
     target = plan_target(Layout(caption="", objects=tuple(objects)), parse_instruction(words), 0)
-    return EditJob(picture=picture, target=target, seed=0, adapter=adapter)
+    return EditRequest(picture=picture, target=target, seed=0, adapter=adapter)
 
 
 def edit(models, settings, jobs, **anchored):
@@ -44,7 +44,9 @@ def edit(models, settings, jobs, **anchored):
 
 def judged(models, settings, jobs, results):
     pairs = zip(jobs, results, strict=True)
-    return score_edits(models, settings, [ScoreJob(job.picture, result.picture, job.target) for job, result in pairs])
+    return score_edits(
+        models, settings, [ScoreRequest(job.picture, result.picture, job.target) for job, result in pairs]
+    )
 
 
 def assert_untouched_outside(job, result):

@@ -8,7 +8,7 @@ from qlcore.language.instructions import parse_instruction
 from qlcore.layout import Layout
 from qlcore.methods import find_method
 from qlcore.methods.baselines.ledits import concepts
-from qlcore.methods.job import EditJob
+from qlcore.methods.request import EditRequest
 from qlcore.planner import plan_target
 from qlcore.settings import resolve
 
@@ -18,7 +18,7 @@ SAMPLERS = ["prompt-only", "sdedit", "ip-adapter", "ledits"]
 
 def job(instruction="turn them into cats", scene=SCENE, seed=0, size=(128, 128)):
     target = plan_target(Layout(caption=scene.caption, objects=scene.objects), parse_instruction(instruction), 0)
-    return EditJob(picture=scene.picture.resize(size), target=target, seed=seed)
+    return EditRequest(picture=scene.picture.resize(size), target=target, seed=seed)
 
 
 def run(models, name, jobs, **changes):

@@ -12,7 +12,7 @@ from qlcore.language.instructions import parse_instruction
 from qlcore.layout import Layout
 from qlcore.methods import find_method
 from qlcore.methods.baselines.editor import instruction
-from qlcore.methods.job import EditJob
+from qlcore.methods.request import EditRequest
 from qlcore.pack import load_pack
 from qlcore.planner import plan_target
 from qlcore.weights import check_available, fingerprint
@@ -25,7 +25,7 @@ SCENE = draw_scene(0, count=2, label="dog")
 
 def job(words="turn them into cats", seed=0):
     target = plan_target(Layout(caption=SCENE.caption, objects=SCENE.objects), parse_instruction(words), 0)
-    return EditJob(picture=SCENE.picture.resize((150, 100)), target=target, seed=seed)
+    return EditRequest(picture=SCENE.picture.resize((150, 100)), target=target, seed=seed)
 
 
 def tiny(preset, folder, **changes):

@@ -1,1 +1,0 @@
-"""The flows that chain the tasks, and the `ql` command."""

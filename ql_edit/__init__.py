@@ -1,0 +1,1 @@
+"""What people call: the Python API, the command line, the report, the export and the studies."""

@@ -1,0 +1,3 @@
+from ql_edit.cli.app import main
+
+main()

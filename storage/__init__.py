@@ -1,1 +1,0 @@
-"""Schemas, atomic commits, SQL views and compaction over any fsspec file system."""
