@@ -5,7 +5,7 @@ from typing import Literal
 
 from qlcore.layout import Instance
 
-Kind = Literal["class", "scene", "count", "style"]
+Kind = Literal["class", "scene", "count", "style", "attribute", "layout"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +27,16 @@ class Edit:
     """Style edits: what follows "in the style of"."""
     prompt: str | None = None
     """Replaces the generated prompt."""
+    description: str | None = None
+    """What new objects are to look like, such as "small brown donkey". It goes to the prompt, not the detector."""
+    background: str | None = None
+    """Scene edits that draw nothing: `#rrggbb`, `transparent`, or `picture` for one that the user supplies."""
+    colour: str | None = None
+    """Attribute edits: a CSS colour name."""
+    material: str | None = None
+    """Attribute edits: such as "wood"."""
+    then: "Edit | None" = None
+    """The next edit of the same instruction."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +47,7 @@ class Target:
     kept: tuple[Instance, ...]
     """Counted objects of the source that stay as they are."""
     drawn: tuple[Instance, ...]
-    """New objects."""
+    """New objects. In a class, attribute or layout edit, `drawn[i]` is what becomes of `erased[i]`."""
     erased: tuple[Instance, ...]
     """Objects of the source that go, whether or not a new one takes their place."""
     bystanders: tuple[Instance, ...]
@@ -47,6 +57,8 @@ class Target:
     prompt: str
     source_prompt: str
     """The source, described in the same way as `prompt` describes the result."""
+    steps: "tuple[Target, ...]" = ()
+    """Of an instruction with several edits: each one's own target, in order. The fields above are their net effect."""
 
     @property
     def objects(self) -> tuple[Instance, ...]:

@@ -1,5 +1,6 @@
 """What is where in a picture."""
 
+import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -22,6 +23,12 @@ class Instance:
     score: float = 1.0
     mask: Mask | None = field(default=None, compare=False, repr=False)
     """The object's shape at any resolution, spanning exactly its box. None: the whole box."""
+    annotation: int | None = None
+    """Its position among the labels that the user gave for the picture. None: detected, or new."""
+    crowd: bool = False
+    """A region of many objects that are not labelled one by one. It is never counted, edited or copied."""
+    changed: bool = False
+    """In a result: an object of the source that was moved, resized or partly covered, so its old label is untrue."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +41,8 @@ class Layout:
     """Everything else that was found or labelled. Edits leave it alone where they can."""
     disagreement: str | None = None
     """How the detector and the caption differed."""
+    labelled: bool = False
+    """The user gave the labels. Objects without an `annotation` are then only obstacles, and no labels of a result."""
 
 
 def cover(instances: Iterable[Instance], size: tuple[int, int]) -> Mask:
@@ -58,3 +67,14 @@ def share_on(mask_HW: Mask, instance: Instance) -> float:
 def cover_boxes(instances: Iterable[Instance], size: tuple[int, int], margin: float = 0) -> Mask:
     """The pixels of the instances' boxes, each grown by `margin` of its size."""
     return cover([Instance(instance.label, grow(instance.box, margin)) for instance in instances], size)
+
+
+def encode_mask(mask_HW: Mask) -> bytes:
+    """As a 1-bit PNG."""
+    png = io.BytesIO()
+    Image.fromarray(mask_HW).save(png, "PNG", compress_level=1)
+    return png.getvalue()
+
+
+def decode_mask(png: bytes) -> Mask:
+    return np.array(Image.open(io.BytesIO(png)))

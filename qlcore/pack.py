@@ -80,9 +80,15 @@ class Pack(Section):
     """Each field that holds a model is a role."""
 
     name: str
-    backbone: ModelRef
-    ip_adapter: ModelRef
-    image_encoder: ModelRef
+    backbone: ModelRef | None = None
+    ip_adapter: ModelRef | None = None
+    image_encoder: ModelRef | None = None
+    segmenter: ModelRef | None = None
+    """A SAM checkpoint, which makes a mask from a box. None: the detector's masks."""
+    eraser: ModelRef | None = None
+    """LaMa as an ONNX file, which fills a hole. None: PatchMatch, which needs no weights."""
+    inpainter: ModelRef | None = None
+    """Draws into a mask. None: the backbone, if there is one."""
     detector: DetectorRef
     """Finds layouts and guides repair."""
     judge: DetectorRef
@@ -96,6 +102,16 @@ class Pack(Section):
     reward_tokenizer: ModelRef | None = None
     editors: dict[str, EditorRef] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def draws(self) -> bool:
+        return bool(self.inpainter or self.backbone)
+
+    @property
+    def self_judged(self) -> bool:
+        """Whether a model that guides repair also judges, which flatters the scores."""
+        guides = {str(ref) for ref in (self.detector, self.open_detector) if ref}
+        return any(str(judge) in guides for judge in (self.judge, self.open_judge) if judge)
 
     def model(self, role: str) -> Any:
         """The entry for a role, or None where the pack has none."""
@@ -113,13 +129,6 @@ def load_pack(name: str) -> Pack:
     pack = validated(Pack, _entries(name), "pack entry")
     if (pack.reward is None) != (pack.reward_tokenizer is None):
         raise Refused(f"The pack {name} needs both reward and reward_tokenizer, or neither.")
-    guides = {str(ref) for ref in (pack.detector, pack.open_detector) if ref}
-    for judge in (pack.judge, pack.open_judge):
-        if judge and str(judge) in guides:
-            raise Refused(
-                f"The pack {name} uses {judge} both to guide edits and to judge them, which would inflate the scores. "
-                "Name another model as the judge."
-            )
     return pack
 
 

@@ -9,7 +9,9 @@ _TEXTS = pa.list_(_TEXT)
 _BOX = pa.list_(_REAL)  # x0, y0, x1, y1 in 0..1
 _BOXES = pa.list_(_BOX)
 # `mask` is a 1-bit PNG that spans exactly the box. NULL: the whole box.
-_INSTANCES = pa.list_(pa.struct({"label": _TEXT, "box": _BOX, "score": _REAL, "mask": pa.binary()}))
+_INSTANCES = pa.list_(
+    pa.struct({"label": _TEXT, "box": _BOX, "score": _REAL, "mask": pa.binary(), "annotation": _INT, "crowd": _BOOL})
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,19 @@ _TARGET_DETAIL = {
     "other_boxes": _BOXES,
     "other_labels": _TEXTS,
     "prompt": _TEXT,
+}
+_RESULT = {
+    # The labels that are true of the result.
+    "result_boxes": _BOXES,
+    "result_labels": _TEXTS,
+    "result_annotations": pa.list_(_INT),  # each object's position among the source's labels; NULL for a new one
+    "result_changed": pa.list_(_BOOL),  # an object of the source that was moved or partly covered
+    "donors": _TEXTS,  # keys of the bank's objects that the result shows
+}
+_VERDICT = {
+    "judged": _BOOL,  # false: the judge does not know the class, and only the pixels were checked
+    "faults": pa.list_(pa.struct({"fault": _TEXT, "label": _TEXT, "box": _BOX})),  # missing, extra or misplaced
+    "miss_reason": _TEXT,
 }
 _METRICS = {
     "found_count": _INT,
@@ -80,6 +95,7 @@ RUNS = Table(
         "version": _TEXT,  # of this package
         "flow_run_id": _TEXT,
         "planned": _INT,  # rows that `results` will have
+        "dataset": _TEXT,  # JSON: the format, classes and folders of the data set that was read
         # Set at the end.
         "state": _TEXT,  # completed, failed or cancelled
         "error": _TEXT,
@@ -97,6 +113,7 @@ LAYOUTS = Table(
         "objects": _INSTANCES,
         "others": _INSTANCES,
         "disagreement": _TEXT,
+        "labelled": _BOOL,
     },
 )
 
@@ -134,10 +151,15 @@ EDITS = Table(
         **_TARGET_DETAIL,
         **_COST,
         **_COST_DETAIL,
+        **_RESULT,
+        "result_masks": pa.list_(pa.binary()),
+        "request_key": _TEXT,  # the edit's key without its donors
     },
 )
 
-SCORES = Table("scores", ("score_key",), {"score_key": _TEXT, "run_id": _TEXT, "edit_key": _TEXT, **_METRICS, **_FOUND})
+SCORES = Table(
+    "scores", ("score_key",), {"score_key": _TEXT, "run_id": _TEXT, "edit_key": _TEXT, **_METRICS, **_FOUND, **_VERDICT}
+)
 
 TIMINGS = Table(
     "timings",
@@ -188,6 +210,14 @@ OUTCOMES = Table(
         **_TARGET_DETAIL,
         **_FOUND,
         **_COST_DETAIL,
+        **_RESULT,
+        **_VERDICT,
+        "self_judged": _BOOL,  # the judge is also the detector that guided repair
+        "location": _TEXT,  # where the picture is, without credentials
+        "split": _TEXT,
+        "meta": pa.map_(_TEXT, _TEXT),  # the manifest's other columns
+        "annotations": _TEXT,  # JSON: the picture's labels as its data set has them
+        "reading": _TEXT,  # how the instruction was read, in plain words
     },
     # "ok" sorts after "failed": a shard that was given up for lost may still deliver.
     precedence=("status",),

@@ -1,14 +1,8 @@
 """The detect stage: each picture's layout, and from it each edit's target."""
 
-import io
-from dataclasses import asdict
-
-import numpy as np
-from PIL import Image
-
 from qlcore.detectors import Subject, find_layouts
 from qlcore.errors import ItemError
-from qlcore.layout import Instance, Layout
+from qlcore.layout import Instance, Layout, decode_mask, encode_mask
 from qlcore.planner import plan_target
 from storage.schemas import LAYOUTS
 from storage.store import Row
@@ -68,13 +62,10 @@ def _layout_row(layout: Layout) -> Row:
 
 
 def _instance_row(instance: Instance) -> Row:
-    if instance.mask is None:
-        return asdict(instance)
-    png = io.BytesIO()
-    Image.fromarray(instance.mask).save(png, "PNG", compress_level=1)
-    return asdict(instance) | {"mask": png.getvalue()}
+    row = {name: getattr(instance, name) for name in ("label", "box", "score", "annotation", "crowd")}
+    return row | {"mask": None if instance.mask is None else encode_mask(instance.mask)}
 
 
 def _instance_of(row: Row) -> Instance:
-    mask = row["mask"] and np.array(Image.open(io.BytesIO(row["mask"])))
-    return Instance(row["label"], tuple(row["box"]), row["score"], mask)
+    mask = row["mask"] and decode_mask(row["mask"])
+    return Instance(row["label"], tuple(row["box"]), row["score"], mask, row["annotation"], bool(row["crowd"]))

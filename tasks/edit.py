@@ -110,7 +110,9 @@ def _read_adapter(context: ShardContext, key: str) -> BakedAdapter | None:
 
 def _save(context: ShardContext, picture: Picture, item: Item, edited: Edited) -> Row:
     context.store.put(item.output, encode_png(edited.picture))
-    cost = {field.name: getattr(edited, field.name) for field in fields(edited) if field.name != "picture"}
+    cost = {
+        field.name: getattr(edited, field.name) for field in fields(edited) if field.name not in ("picture", "objects")
+    }
     return _row(context, picture, item) | cost
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qlcore.errors import Refused
+from qlcore.settings.anchored import AnchoredSettings
 from qlcore.settings.baselines import BaselineSettings
 from qlcore.settings.detection import DetectSettings, ScoreSettings
-from qlcore.settings.editing import AnchoredSettings, CanvasSettings, EditSettings
+from qlcore.settings.editing import CanvasSettings, EditSettings
 from qlcore.settings.runtime import RuntimeSettings
 from qlcore.settings.section import Section, validated
 from qlcore.settings.training import AdapterSettings, FinetuneSettings
