@@ -1,11 +1,61 @@
 """An instruction as a typed value, and the layout that it asks for."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from qlcore.boxes import Box
 from qlcore.layout import Instance
 
 Kind = Literal["class", "scene", "count", "style", "attribute", "layout"]
+Operation = Literal["add", "remove", "set", "move", "resize", "swap", "line up"]
+Region = Literal[
+    "left", "right", "top", "bottom", "middle", "front", "back", "top left", "top right", "bottom left", "bottom right"
+]
+"""A part of the picture, as its viewer sees it."""
+Relation = Literal["left of", "right of", "above", "below", "on", "in", "next to", "in front of", "behind", "between"]
+Direction = Literal["left", "right", "up", "down"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Which:
+    """A description that chooses among the objects of a class."""
+
+    count: int | None = None
+    """How many objects the words mean: 1 for "the brown dog". None: all that fit."""
+    side: Region | None = None
+    size: Literal["largest", "smallest"] | None = None
+    rank: int | None = None
+    """With `side` or `size`: 2 for "the second from the right"."""
+    colour: str | None = None
+    relation: Relation | None = None
+    anchors: "tuple[Reference, ...] | None" = None
+    """What `relation` is to."""
+    looks: str | None = None
+    """What the words say that boxes and colours cannot tell, such as "old". It is never used to choose."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """Objects that an instruction mentions besides its subject."""
+
+    label: str | None
+    """None: the objects of the caption."""
+    which: Which | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Where:
+    """Where objects are to be: by other objects, in a part of the picture, further in a direction, or in a box."""
+
+    relation: Relation | None = None
+    anchors: tuple[Reference, ...] | None = None
+    region: Region | None = None
+    direction: Direction | None = None
+    distance: float | None = None
+    """With `direction`: a share of the picture's side. None: the usual distance."""
+    box: Box | None = None
+    """In 0..1, or in pixels."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,9 +68,9 @@ class Edit:
     into: str | None = None
     """Class edits: the new class."""
     number: int | None = None
-    """Class edits: how many change (None: all). Count edits: the operand (None with "remove": all)."""
-    operation: Literal["add", "remove", "set"] | None = None
-    """Count edits only."""
+    """How many objects change (None: all). Count edits: the operand (None with "remove": all)."""
+    operation: Operation | None = None
+    """Count edits: add, remove or set. Layout edits: move, resize, swap or line up."""
     scene: str | None = None
     """Scene edits: the place with its preposition, such as "on a beach"."""
     style: str | None = None
@@ -35,8 +85,28 @@ class Edit:
     """Attribute edits: a CSS colour name."""
     material: str | None = None
     """Attribute edits: such as "wood"."""
+    which: Which | None = None
+    """Chooses among the objects of `subject`."""
+    where: Where | None = None
+    """Additions and moves: where to."""
+    scale: float | None = None
+    """Resizing: the new side over the old."""
+    other: Reference | None = None
+    """Swaps: what the subject changes places with. None: the subject is two objects."""
+    keep: tuple[Reference, ...] | None = None
+    """Objects that the edit must leave as they are."""
     then: "Edit | None" = None
     """The next edit of the same instruction."""
+
+    @property
+    def steps(self) -> "tuple[Edit, ...]":
+        """This edit and those that follow it, each without its `then`."""
+        return (replace(self, then=None), *self.then.steps) if self.then else (self,)
+
+
+def chain(steps: Sequence[Edit]) -> Edit:
+    """The one Edit whose `steps` these are."""
+    return replace(steps[0], then=chain(steps[1:]) if steps[1:] else None)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 
 from qlcore.boxes import area, intersections
 from qlcore.edits import Edit, Target
@@ -17,7 +18,9 @@ Changes = tuple[list[Instance], list[Instance]]
 """What is erased, and what is drawn."""
 
 
-def plan_target(layout: Layout, edit: Edit, seed: int, place: str | None = None) -> Target:
+def plan_target(
+    layout: Layout, edit: Edit, seed: int, place: str | None = None, picture: Image.Image | None = None
+) -> Target:
     """The same for every method. `place` is the caption's; the seed picks among equally good plans."""
     rng = np.random.default_rng(seed)
     # A class that the instruction names is counted even where the caption leaves it out.

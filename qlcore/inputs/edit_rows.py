@@ -8,7 +8,7 @@ from typing import get_args
 from qlcore.edits import Edit, Kind
 from qlcore.errors import Refused, unknown
 from qlcore.inputs import columns
-from qlcore.inputs.tables import Row
+from qlcore.inputs.tables import Row, about
 from qlcore.inputs.urls import beside
 from qlcore.language.instructions import parse_instruction, phrase, with_preposition
 from qlcore.language.nouns import class_name
@@ -28,12 +28,25 @@ _OPERATIONS = ("add", "remove", "set")
 class Instruction:
     text: str
     """As the user wrote it, or the plain words for explicit columns."""
-    edit: Edit
+    edit: Edit | None
+    """None where there is an `error`."""
     result: str | None = field(default=None, repr=False)
     """For `ql score`: the URL of this edit as made elsewhere. It may hold credentials."""
+    background: str | None = field(default=None, repr=False)
+    """The URL of the picture for a step whose `background` is "picture". It may hold credentials."""
+    error: str | None = None
+    """Why the row cannot be read, with its file and place. Its own results fail, and the rest go on."""
 
 
 def instruction_in(row: Row, table_url: str) -> Instruction:
+    try:
+        with about(*filter(None, (table_url, row.where))):
+            return _read(row, table_url)
+    except Refused as error:
+        return Instruction(str(row.cells.get("instruction", row.where))[:1000], None, error=str(error))
+
+
+def _read(row: Row, table_url: str) -> Instruction:
     words, prompt = row.text("instruction"), row.text("prompt")
     given = {column: tidy(text) for column in columns.EXPLICIT if (text := row.text(column))}
     if given:

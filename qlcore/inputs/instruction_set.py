@@ -1,42 +1,60 @@
 """Instruction sets: which edits to make of which pictures."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from qlcore.errors import Refused, unknown
 from qlcore.inputs import columns
 from qlcore.inputs.edit_rows import Instruction, instruction_in
+from qlcore.inputs.formats import READERS
 from qlcore.inputs.manifest import Entry, find_table
 from qlcore.inputs.tables import Row, about, read_table
-from qlcore.inputs.urls import absolute, beside, comparable, file_name, shown
+from qlcore.inputs.urls import absolute, beside, comparable, file_name, shown, suffix
 from qlcore.limits import MAX_REQUESTS
 
 
-def read_instructions(url: str | None, entries: Sequence[Entry]) -> list[list[Instruction]]:
-    """The requests for each entry of a whole manifest, in the file's order and each once. Raises Refused.
+def read_instructions(sources: str | Sequence[str] | None, entries: Sequence[Entry]) -> list[list[Instruction]]:
+    """The requests for each entry of a whole manifest, in the given order and each once.
 
-    Without a URL they are the manifest's own, or else those of an `instructions` table in its folder.
+    A source is a file, or the words of one instruction. Without any, they are the manifest's own, or else those of
+    an `instructions` table in its folder. A row that cannot be read comes back with its `error`; a fault of a whole
+    file raises Refused.
     """
-    url, rows = _find_rows(url and absolute(url), entries[0].manifest)
-    finder = _Finder(url, entries)
-    asked: list[tuple[Row, Instruction, Sequence[int]]] = []
-    for row in rows:
-        with about(url, row.where):
-            image = row.text("image")
-            asked.append((row, instruction_in(row, url), [finder.index(image)] if image else range(len(entries))))
+    asked: list[tuple[tuple[str, ...], Instruction, Sequence[int]]] = []
+    everything = range(len(entries))
+    for source in ([sources] if isinstance(sources, str) else sources) or [""]:
+        if source and not is_file(source):
+            asked.append((("-i",), instruction_in(Row("", {"instruction": source.strip()}), ""), everything))
+            continue
+        url, rows = _find_rows(source and absolute(source), entries[0].manifest)
+        finder = _Finder(url, entries)
+        for row in rows:
+            with about(url, row.where):
+                image = row.text("image")
+                asked.append(
+                    ((url, row.where), instruction_in(row, url), [finder.index(image)] if image else everything)
+                )
     if (total := sum(len(indices) for _, _, indices in asked)) > MAX_REQUESTS:
-        with about(url):
-            raise Refused(f"it asks for {total:,} edits; the limit is {MAX_REQUESTS:,}. Split it into several runs.")
+        raise Refused(f"This asks for {total:,} edits; the limit is {MAX_REQUESTS:,}. Split it into several runs.")
     requests: list[dict[str, Instruction]] = [{} for _ in entries]
-    for row, request, indices in asked:
-        with about(url, row.where):
+    for place, request, indices in asked:
+        with about(*place):
             for index in indices:
-                if requests[index].setdefault(request.text, request) != request:
+                earlier = requests[index].setdefault(request.text, request)
+                if earlier != request and (earlier.edit or request.edit):
                     raise Refused(
                         f"An earlier row gives {request.text!r} other columns for {entries[index].image!r}. "
                         "Word them differently, so that their results can be told apart."
                     )
     return [list(by_text.values()) for by_text in requests]
+
+
+def is_file(source: str) -> bool:
+    """Whether what follows `-i` names a file, which need not exist, and is not the words of an instruction."""
+    one_word_path = re.fullmatch(r"\S*(?:[/\\]\S*|\.[a-zA-Z]\w{1,6})", source)
+    return bool(one_word_path or "://" in source or suffix(source) in READERS or os.path.exists(source))
 
 
 def _find_rows(url: str | None, manifest: str) -> tuple[str, list[Row]]:

@@ -91,6 +91,11 @@ def phrase(edit: Edit) -> str:
     return f"{'make it' if edit.operation == 'set' else edit.operation} {amount}"
 
 
+def reading(edit: Edit) -> str:
+    """How an instruction was understood, for people to check."""
+    return f"{edit.kind}: {phrase(edit)}"
+
+
 def with_preposition(place: str) -> str:
     """A place as prompts name it: "a beach" is "on a beach", and "in the snow" stays as it is."""
     if re.fullmatch(PLACE, place):
