@@ -16,6 +16,11 @@ BUILT_IN = Path(__file__).with_name("packs")
 EDITOR_PREFIX = "editor:"
 """`editor:NAME` is both the method and the role of the pack's instruction editor NAME."""
 LORA_SUFFIX = ":lora"
+"""`ROLE:lora` is the role of the LoRA of an editor or of the inpainter."""
+INPAINTER_KINDS = {"sdxl": "sdxl", "diffusers": "any_pipeline"}
+"""Each kind's module in `qlcore.inpainters`."""
+
+Options = dict[str, bool | int | float | str]
 
 
 class ModelRef(Section):
@@ -61,19 +66,45 @@ class DetectorRef(ModelRef):
         return kind
 
 
-class EditorRef(ModelRef):
-    """A diffusers pipeline that edits a picture by an instruction."""
+class PipelineRef(ModelRef):
+    """A model in the folder layout of a diffusers pipeline."""
 
     lora: ModelRef | None = None
     scheduler: str | None = None
     """A diffusers class to use in place of the pipeline's own."""
+    scheduler_options: Options = Field(default_factory=dict)
+    """Changes to the scheduler's config, such as `timestep_spacing: trailing`."""
+    arguments: Options = Field(default_factory=dict)
+    """Passed to the pipeline's call."""
+
+
+class EditorRef(PipelineRef):
+    """A diffusers pipeline that edits a picture by an instruction."""
+
     size: int = Field(512, ge=64, le=2048, multiple_of=16)
     """Side of the square on which it works. Other shapes get about the same area."""
     prompt: str = Field("{instruction}", pattern=r"\{instruction\}")
     diptych: bool = False
     """It inpaints the right half of a canvas whose left half is the source."""
-    arguments: dict[str, bool | int | float | str] = Field(default_factory=dict)
-    """Passed to the pipeline's call."""
+
+
+class InpainterRef(PipelineRef):
+    """A model that draws into a mask."""
+
+    kind: str = "sdxl"
+    """`sdxl`: the folder's `unet`, run with the backbone's other parts. `diffusers`: the folder's whole pipeline."""
+    pipeline: str | None = None
+    """For the kind `diffusers`, the class to run. Unset: the inpainting class that diffusers picks for the folder."""
+    prompt: str = Field("{prompt}", pattern=r"\{prompt\}")
+    """For the kind `diffusers`, the words around the description of what to draw."""
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind not in INPAINTER_KINDS:
+            raise ValueError(unknown("kind of inpainter", self.kind, INPAINTER_KINDS).rstrip("."))
+        if self.kind == "sdxl" and (self.pipeline or self.arguments or self.prompt != "{prompt}"):
+            raise ValueError("pipeline, arguments and prompt need `kind: diffusers`")
+        return self
 
 
 class Pack(Section):
@@ -87,7 +118,7 @@ class Pack(Section):
     """A SAM checkpoint, which makes a mask from a box. None: the detector's masks."""
     eraser: ModelRef | None = None
     """LaMa as an ONNX file, which fills a hole. None: PatchMatch, which needs no weights."""
-    inpainter: ModelRef | None = None
+    inpainter: InpainterRef | None = None
     """Draws into a mask. None: the backbone, if there is one."""
     detector: DetectorRef
     """Finds layouts and guides repair."""
@@ -115,13 +146,20 @@ class Pack(Section):
 
     def model(self, role: str) -> Any:
         """The entry for a role, or None where the pack has none."""
+        if role.endswith(LORA_SUFFIX):
+            owner = self.model(role.removesuffix(LORA_SUFFIX))
+            return owner and owner.lora
         if not role.startswith(EDITOR_PREFIX):
             return getattr(self, role)
-        name = role.removeprefix(EDITOR_PREFIX).removesuffix(LORA_SUFFIX)
+        name = role.removeprefix(EDITOR_PREFIX)
         if name not in self.editors:
             problem = unknown("editor", name, self.editors)
             raise Refused(f"{problem} The pack {self.name} needs an entry for it under `editors`.")
-        return self.editors[name].lora if role.endswith(LORA_SUFFIX) else self.editors[name]
+        return self.editors[name]
+
+    def roles(self) -> list[str]:
+        """The roles that it fills, without the editors."""
+        return [role for role, entry in self if isinstance(entry, ModelRef)]
 
 
 def load_pack(name: str) -> Pack:
@@ -129,6 +167,13 @@ def load_pack(name: str) -> Pack:
     pack = validated(Pack, _entries(name), "pack entry")
     if (pack.reward is None) != (pack.reward_tokenizer is None):
         raise Refused(f"The pack {name} needs both reward and reward_tokenizer, or neither.")
+    if pack.inpainter and pack.inpainter.kind == "sdxl" and not pack.backbone:
+        raise Refused(
+            f"The inpainter of the pack {name} takes its text encoders and VAE from a backbone, and there is none. "
+            "Add one, or give the inpainter `kind: diffusers`."
+        )
+    if pack.eraser and not pack.eraser.path.endswith(".onnx"):
+        raise Refused(f"The eraser of the pack {name} must be an ONNX file, named as in `path: lama_fp32.onnx`.")
     return pack
 
 
@@ -154,11 +199,18 @@ def _entries(name: str) -> dict[str, Any]:
     if base not in built_in:
         raise Refused(unknown("base pack", base, built_in))
     inherited = _entries(base)
+    if "backbone" in entries and _stands_in_for_backbone(inherited.get("inpainter")):
+        del inherited["inpainter"]
     settings = resolve(inherited.get("settings", {}), _mapping(entries, "settings")).model_dump(
         mode="json", exclude_unset=True
     )
     editors = inherited.get("editors", {}) | _mapping(entries, "editors")
     return inherited | entries | {"settings": settings, "editors": editors}
+
+
+def _stands_in_for_backbone(inpainter: dict[str, Any] | None) -> bool:
+    """Whether it is just the inpainting twin of the base's backbone. Inherited, it would hide a pack's own backbone."""
+    return inpainter is not None and inpainter.get("kind", "sdxl") == "sdxl" and "lora" not in inpainter
 
 
 def _mapping(entries: dict[str, Any], key: str) -> dict[str, Any]:

@@ -12,11 +12,11 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from qlcore.errors import Refused
-from qlcore.pack import BUILT_IN, EDITOR_PREFIX, LORA_SUFFIX, EditorRef, ModelRef, Pack
+from qlcore.pack import BUILT_IN, EDITOR_PREFIX, LORA_SUFFIX, InpainterRef, ModelRef, Pack, PipelineRef
 
 COMPANIONS = {"detector": "open_detector", "judge": "open_judge", "reward": "reward_tokenizer"}
 """Roles that work as part of another, and are checked and fingerprinted with it."""
-CHECKPOINT_SUFFIXES = (".pt", ".safetensors")
+CHECKPOINT_SUFFIXES = (".pt", ".safetensors", ".onnx")
 SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
 """Configs and vocabularies, whose names vary from model to model."""
 HASH_CACHE_BYTES = 2**25
@@ -25,7 +25,8 @@ HASH_CACHE_BYTES = 2**25
 
 def locate(pack: Pack, role: str) -> Path:
     """The local file or folder of the model for `role`, such as "backbone". Fetches what it needs of a hub model."""
-    ref = pack.model(role)
+    if (ref := pack.model(role)) is None:
+        raise Refused(f"The pack {pack.name} has no {role}, which this needs. The sdxl pack has one.")
     return _root(ref, role) / ref.path
 
 
@@ -41,10 +42,12 @@ def fingerprint(pack: Pack, role: str) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def check_available(pack: Pack, roles: Iterable[str]) -> None:
+def check_available(pack: Pack, roles: Iterable[str], *, ask_hub: bool = True) -> None:
     """Refuse unless every file of these roles is on this machine or can be fetched. Nothing is downloaded."""
     problems = [
-        f"  {role} ({ref}): {problem}" for role, ref in _models(pack, roles).items() if (problem := _problem(ref, role))
+        f"  {role} ({ref}): {problem}"
+        for role, ref in _models(pack, roles).items()
+        if (ask_hub or ref.folder) and (problem := _problem(ref, role))
     ]
     if problems:
         raise Refused(
@@ -59,7 +62,7 @@ def _models(pack: Pack, roles: Iterable[str]) -> dict[str, ModelRef]:
 
 
 def _companion(role: str) -> str | None:
-    return role + LORA_SUFFIX if role.startswith(EDITOR_PREFIX) else COMPANIONS.get(role)
+    return role + LORA_SUFFIX if role == "inpainter" or role.startswith(EDITOR_PREFIX) else COMPANIONS.get(role)
 
 
 def _root(ref: ModelRef, role: str) -> Path:
@@ -77,7 +80,9 @@ def _required(ref: ModelRef, role: str) -> list[str]:
         networks = ("unet", "vae", "text_encoder", "text_encoder_2")
         names = [f"{network}/{name}" for network in networks for name in ("config.json", weights)]
         names += ["scheduler/scheduler_config.json", "tokenizer/*.json", "tokenizer_2/*.json"]
-    elif isinstance(ref, EditorRef):
+    elif isinstance(ref, InpainterRef) and ref.kind == "sdxl":
+        names = ["unet/config.json", f"unet/{weights}"]
+    elif isinstance(ref, PipelineRef):
         names = ["model_index.json", f"vae/{weights}", f"text_encoder/{weights}", f"*/{weights}"]
     elif role == "reward_tokenizer":
         names = ["vocab.txt"]

@@ -1,9 +1,20 @@
-# The paper's models. Its settings are the defaults, so none are repeated here.
+# The paper's models, with those that photographs need: SAM, LaMa and SDXL's inpainting checkpoint.
 name: sdxl
 backbone:
   hub: stabilityai/stable-diffusion-xl-base-1.0
   revision: 462165984030d82259a11f4367a4eed129e94a7b
   variant: fp16
+inpainter:
+  hub: diffusers/stable-diffusion-xl-1.0-inpainting-0.1
+  revision: 115134f363124c53c7d878647567d04daf26e41e
+  variant: fp16
+segmenter:
+  hub: facebook/sam2.1-hiera-tiny
+  revision: de431c4043854a71d8101e17995dfe596bf101a5
+eraser:
+  hub: Carve/LaMa-ONNX
+  revision: c3c0c9e468934d62e79c329e35d82dd09ff8c444
+  path: lama_fp32.onnx
 ip_adapter:
   hub: h94/IP-Adapter
   revision: 018e402774aeeddd60609b4ecdb7e298259dc729
