@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from qlcore.errors import Refused
+from qlcore.inputs import outlines
 from qlcore.inputs.formats import json_of, text_of
 from qlcore.inputs.labels import Corners, Label, Labels
 from qlcore.inputs.tables import about
@@ -51,6 +52,7 @@ class _Annotation:
     category_id: Id
     bbox: Corners
     iscrowd: bool = False
+    segmentation: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +96,10 @@ def _coco_of(document: Any) -> Coco:
         x, y, width, height = annotation.bbox
         if annotation.iscrowd:
             crowds[str(annotation.image_id)].add(label)
-        elif width > 0 and height > 0:  # COCO itself has a few boxes of no size.
-            objects[str(annotation.image_id)].append(Label(label, (x, y, x + width, y + height)))
+        if width > 0 and height > 0:  # COCO itself has a few boxes of no size.
+            objects[str(annotation.image_id)].append(
+                Label(label, (x, y, x + width, y + height), annotation.segmentation, annotation.iscrowd)
+            )
     if len({str(image.id) for image in file.images}) < len(file.images):
         raise Refused("two images have the same id, so their boxes cannot be told apart. Number them anew.")
     pictures = [
@@ -123,5 +127,6 @@ def picture_folder(url: str, pictures: list[CocoPicture]) -> str:
 
 
 def _without_outline(item: dict[str, Any]) -> dict[str, Any]:
-    item.pop("segmentation", None)
+    if shape := item.pop("segmentation", None):
+        item["segmentation"] = outlines.of_runs(**shape) if isinstance(shape, dict) else outlines.of_polygons(shape)
     return item

@@ -1,4 +1,4 @@
-"""Boxes that the user supplies, and how they are written in a manifest."""
+"""Labels that the user supplies, and how they are written in a manifest."""
 
 import reprlib
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from qlcore.boxes import Box
 from qlcore.errors import ItemError, Refused
+from qlcore.inputs import outlines
 from qlcore.inputs.formats import json_of
 from qlcore.language.captions import parse_caption
 from qlcore.language.nouns import class_name
@@ -24,11 +25,14 @@ Corners = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 class Label:
     label: Annotated[str, Field(min_length=1)]
     box: Corners
+    outline: str | None = None
+    """Its polygons or mask, as `outlines` writes them. None: only a box was given."""
+    crowd: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Labels:
-    """Every labelled object of a picture, whether or not its caption counts it."""
+    """Every labelled object of a picture, whether or not its caption counts it. None at all: nothing is there."""
 
     objects: tuple[Label, ...]
     unit: Literal["fraction", "pixel"]
@@ -39,7 +43,7 @@ class Labels:
         if len(self.objects) > MAX_BOXES:
             raise Refused(f"{len(self.objects):,} boxes on one picture are too many; the limit is {MAX_BOXES:,}.")
 
-    def instances(self, size: tuple[int, int]) -> tuple[Instance, ...]:
+    def instances(self, size: tuple[int, int], *, masks: bool = True) -> tuple[Instance, ...]:
         """The objects on the upright (width, height) picture. Raises ItemError if they cannot belong to it."""
         width, height = self.frame or size
         if abs(width / height * size[1] / size[0] - 1) > 0.02:
@@ -48,7 +52,12 @@ class Labels:
                 "Label the picture as a viewer shows it."
             )
         scale = (width, height) if self.unit == "pixel" else (1, 1)
-        return tuple(Instance(item.label, _inside(item.box, *scale)) for item in self.objects)
+        instances = []
+        for position, item in enumerate(self.objects):
+            box = _inside(item.box, *scale)
+            mask = outlines.mask_of(item.outline, box, scale, size) if masks and item.outline else None
+            instances.append(Instance(item.label, box, mask=mask, annotation=position, crowd=item.crowd))
+        return tuple(instances)
 
 
 _WRITTEN: TypeAdapter[list[Label | Corners] | Corners] = TypeAdapter(list[Label | Corners] | Corners)

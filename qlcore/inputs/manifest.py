@@ -1,32 +1,17 @@
 """Manifests: which pictures to edit, and what is known about each."""
 
 import re
-from dataclasses import dataclass, field
 
 from qlcore import images
 from qlcore.errors import Refused
 from qlcore.inputs import coco, columns, label_files
+from qlcore.inputs.entry import Entry
 from qlcore.inputs.formats import READERS, check_rows
 from qlcore.inputs.labels import Labels, written_labels
 from qlcore.inputs.tables import Row, about, read_table
 from qlcore.inputs.urls import absolute, beside, files_in, read_source, shown, stem, suffix
-from qlcore.language.captions import Caption, caption_in_name, parse_caption
+from qlcore.language.captions import caption_in_name, parse_caption
 from qlcore.limits import MAX_LABEL_BYTES
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
-    image: str
-    """As the user wrote it, less any credentials: the name for tables and messages."""
-    url: str = field(repr=False)
-    """For `read_source` only, since it may hold credentials."""
-    manifest: str = field(repr=False)
-    """The table that lists it, or its folder with a closing slash."""
-    caption: Caption | None = None
-    caption_text: str | None = None
-    caption_guessed: bool = False
-    """The caption is from the file's name, so it is a hint that may be wrong."""
-    boxes: Labels | None = None
 
 
 def read_manifest(url: str) -> list[Entry]:

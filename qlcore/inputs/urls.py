@@ -52,10 +52,14 @@ def stem(url: str) -> str:
 
 
 def shown(url: str) -> str:
-    """The URL without its password or signature. A digest stands for the query, so that different URLs stay so."""
+    """The URL without its password, signature or fragment. A digest stands for the query, to tell URLs apart."""
     if "://" not in url:
         return url
-    public, _, query = re.sub(r"(?<=://)[^/?]*@", "", url).partition("?")
+    # A web server never sees the fragment, so it tells no two files apart.
+    whole = re.sub(r"(?is)(https?://[^#]*)#.*", r"\1", re.sub(r"(?<=://)[^/?]*@", "", url))
+    public, _, query = whole.partition("?")
+    if re.fullmatch("~[0-9a-f]{8}", query):
+        return whole
     return f"{public}?~{hashlib.sha256(query.encode()).hexdigest()[:8]}" if query else public
 
 

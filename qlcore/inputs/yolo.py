@@ -2,6 +2,7 @@
 
 from qlcore.boxes import Box
 from qlcore.errors import Refused
+from qlcore.inputs import outlines
 from qlcore.inputs.formats import text_of, yaml_of
 from qlcore.inputs.labels import Label, Labels
 from qlcore.inputs.tables import about
@@ -42,7 +43,9 @@ def read_yolo(url: str, names: dict[str, str]) -> Labels:
                 with about(f"line {number}"):
                     if fields[0] not in names:
                         raise Refused(f"The class {fields[0]!r} is not among the {len(names)} that have names.")
-                    objects.append(Label(names[fields[0]], _box(fields[1:])))
+                    box = _box(fields[1:])
+                    outline = outlines.of_polygons([list(map(float, fields[1:]))])
+                    objects.append(Label(names[fields[0]], box, outline))
         return Labels(tuple(objects), "fraction")
 
 

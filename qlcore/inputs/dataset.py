@@ -1,0 +1,55 @@
+"""What all pictures of a manifest share: their format, classes and folders."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from qlcore.language.nouns import class_name
+
+Format = Literal["yolo", "coco", "voc", "metadata", "table", "folder"]
+Shape = Literal["box", "polygon", "mask", "oriented box"]
+
+
+class Category(BaseModel, frozen=True):
+    id: int | str
+    name: str
+    """Exactly as the data set spells it."""
+    label: str
+    """The name in layouts, instructions and results."""
+
+
+class Dataset(BaseModel, frozen=True):
+    """Its JSON is in `runs.dataset`, and with each picture's `annotations` it is all that an export needs."""
+
+    format: Format
+    source: str
+    """What was given to `read_manifest`, without credentials."""
+    root: str
+    """The folder that paths in `annotations` and `details` start from, with its closing slash and no credentials."""
+    classes: tuple[Category, ...] = ()
+    shape: Shape = "box"
+    details: dict[str, Any] = {}
+    """What only this format has, such as the other keys of a `data.yaml`."""
+    skipped: dict[str, int] = {}
+    """How many files or labels were passed over, by what they are."""
+
+    @property
+    def notice(self) -> str | None:
+        """A sentence for the run's summary."""
+        counts = "; ".join(f"{what}: {count:,}" for what, count in self.skipped.items() if count)
+        return f"Skipped in the input: {counts}." if counts else None
+
+
+def labels_for(names: Iterable[str]) -> dict[str, str]:
+    """A different label for each different name, although "glass" and "glasses" have one singular."""
+    plain = {name: " ".join(name.lower().replace("_", " ").split()) or "unnamed" for name in names}
+    labels: dict[str, str] = {}
+    taken: set[str] = set()
+    # A name that is spelt as its label has the first claim to it.
+    for name in sorted(plain, key=lambda name: (class_name(plain[name]) != plain[name], name != plain[name])):
+        numbered = (f"{plain[name]} {number}" for number in range(2, len(plain) + 2))
+        free = (label for group in ([class_name(plain[name]), plain[name]], numbered) for label in group)
+        labels[name] = next(label for label in free if label not in taken)
+        taken.add(labels[name])
+    return labels
