@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from qlcore.boxes import Box, grow, to_pixels
+from qlcore.boxes import Box, PixelBox, grow, to_pixels
 
 Mask = NDArray[np.bool_]
 
@@ -21,6 +21,7 @@ class Instance:
     """Lower-case singular class name."""
     box: Box
     score: float = 1.0
+    """1 for what is given or planned. In a layout, what only a detector saw has less."""
     mask: Mask | None = field(default=None, compare=False, repr=False)
     """The object's shape at any resolution, spanning exactly its box. None: the whole box."""
     annotation: int | None = None
@@ -47,14 +48,32 @@ class Layout:
 
 def cover(instances: Iterable[Instance], size: tuple[int, int]) -> Mask:
     """The pixels of a (width, height) picture that the instances occupy."""
+    return _drawn([(one, to_pixels(one.box, size)) for one in instances], size)
+
+
+def cover_window(instances: Iterable[Instance], window: Box, size: tuple[int, int]) -> Mask:
+    """As `cover`, for a part of the picture that is shown at `size`."""
+    scale = np.divide(size, np.subtract(window[2:], window[:2]))
+    placed = []
+    for one in instances:
+        x0, y0, x1, y1 = ((np.reshape(one.box, (2, 2)) - window[:2]) * scale).round().astype(int).ravel().tolist()
+        placed.append((one, (x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))))
+    return _drawn(placed, size)
+
+
+def _drawn(placed: Iterable[tuple[Instance, PixelBox]], size: tuple[int, int]) -> Mask:
     covered_HW = np.zeros(size[::-1], bool)
-    for instance in instances:
-        x0, y0, x1, y1 = to_pixels(instance.box, size)
-        if instance.mask is None:
-            covered_HW[y0:y1, x0:x1] = True
-        else:
-            shape = Image.fromarray(instance.mask).convert("L").resize((x1 - x0, y1 - y0), Image.Resampling.BILINEAR)
-            covered_HW[y0:y1, x0:x1] |= np.asarray(shape) > 127
+    for one, (x0, y0, x1, y1) in placed:
+        left, top, right, bottom = max(x0, 0), max(y0, 0), min(x1, size[0]), min(y1, size[1])
+        if left >= right or top >= bottom:
+            continue
+        if one.mask is None:
+            covered_HW[top:bottom, left:right] = True
+            continue
+        shape = Image.fromarray(one.mask).convert("L")
+        part = np.subtract((left, top, right, bottom), (x0, y0) * 2) * (shape.size * 2) / ((x1 - x0, y1 - y0) * 2)
+        shape = shape.resize((right - left, bottom - top), Image.Resampling.BILINEAR, tuple(part.tolist()))
+        covered_HW[top:bottom, left:right] |= np.asarray(shape) > 127
     return covered_HW
 
 

@@ -14,7 +14,7 @@ from qlcore.methods.anchored.scripts import Script
 from qlcore.methods.anchored.sitting import Sitting
 from qlcore.methods.anchored.views import ENLARGED, WHOLE, View, windows
 from qlcore.methods.request import EditRequest
-from qlcore.placement import cut_by_frame, supports
+from qlcore.occlusion import cut_by_frame, supports
 from qlcore.retouch.cutouts import Cutout
 from qlcore.retouch.matting import outlines
 
