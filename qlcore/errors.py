@@ -4,15 +4,24 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 
-class Refused(Exception):
+class InputError(Exception):
+    """What was asked cannot be done. The message names the cause and the remedy."""
+
+
+class Refused(InputError):
     """The request as a whole cannot be met. Raised before any work; `ql` exits with 2."""
 
 
-class ItemError(Exception):
+class ItemError(InputError):
     """One image or one edit cannot be done. Its rows fail with this message and the rest go on.
 
     Functions over a batch return it in that item's place; functions over one item raise it.
     """
+
+
+def explain(error: Exception) -> str:
+    """Our own messages are whole sentences. Another's may be a bare key or number."""
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:

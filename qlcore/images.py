@@ -29,6 +29,16 @@ def decode(data: bytes, name: str) -> Image.Image:
     return picture
 
 
+def normalised(picture: Image.Image, name: str = "The picture") -> Image.Image:
+    """What `decode` would give for this picture's file. The picture itself is left alone. Raises ItemError."""
+    with _explained(name):
+        _check_size(picture, name)
+        upright = ImageOps.exif_transpose(picture)
+        result = _on_white(_in_srgb(upright), upright)
+    result.info = {}
+    return result
+
+
 def upright_size(data: bytes, name: str) -> tuple[int, int]:
     """The size that `decode` gives, from the header alone. Raises ItemError."""
     with _opened(data, name) as stored:
@@ -38,11 +48,12 @@ def upright_size(data: bytes, name: str) -> tuple[int, int]:
 
 
 def encode_png(picture: Image.Image) -> bytes:
-    """The pixels alone. OpenCV takes half the time of Pillow's lowest compression, for 4% more bytes."""
+    """The pixels alone, with their alpha if they are RGBA. OpenCV takes half of Pillow's least time, for 4% more bytes."""
     # Planning imports this module too, and writes no picture.
     import cv2
 
-    return cv2.imencode(".png", cv2.cvtColor(np.asarray(_as(picture, "RGB")), cv2.COLOR_RGB2BGR))[1].tobytes()
+    mode, order = ("RGBA", cv2.COLOR_RGBA2BGRA) if picture.mode == "RGBA" else ("RGB", cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".png", cv2.cvtColor(np.asarray(_as(picture, mode)), order))[1].tobytes()
 
 
 @contextmanager
@@ -50,13 +61,25 @@ def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
     _set_up_pillow()
     if not data:
         raise ItemError(f"{name} is an empty file. Copy the picture again.")
-    try:
+    with _explained(name):
         stored = Image.open(io.BytesIO(data), formats=_FORMATS)
-        if stored.width * stored.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        if max(stored.size) > MAX_SIDE:
-            raise ItemError(f"{name} has a side of more than the limit of {MAX_SIDE:,} pixels. Scale it down.")
+        _check_size(stored, name)
         yield stored
+
+
+def _check_size(picture: Image.Image, name: str) -> None:
+    if not min(picture.size):
+        raise ItemError(f"{name} has no pixels.")
+    if picture.width * picture.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    if max(picture.size) > MAX_SIDE:
+        raise ItemError(f"{name} has a side of more than the limit of {MAX_SIDE:,} pixels. Scale it down.")
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
     except UnidentifiedImageError:
         raise ItemError(f"{name} is not a picture in a known format. Save it as {', '.join(_FORMATS)}.") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
