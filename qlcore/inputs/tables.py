@@ -1,9 +1,12 @@
 """The one reader of tables, whatever their format: it finds the header, checks the columns and cleans the cells."""
 
+import json
+import re
 import reprlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime, time
 from functools import lru_cache
 from itertools import chain, zip_longest
 from typing import Any
@@ -25,6 +28,8 @@ class Row:
     """Such as "row 3", counted as the user's editor counts."""
     cells: dict[str, Any]
     """By column, without the empty ones."""
+    meta: dict[str, str] = field(default_factory=dict)
+    """The table's other columns, as text."""
 
     def text(self, column: str) -> str | None:
         value = self.cells.get(column)
@@ -46,8 +51,11 @@ def about(*place: str) -> Iterator[None]:
         raise Refused(str(error)) from None
 
 
-def read_table(url: str, columns: Collection[str], bare: str) -> list[Row]:
-    """The rows that hold anything. A list of bare values, as in a text file, fills the column `bare`."""
+def read_table(url: str, columns: Collection[str], bare: str, *, others: bool = False) -> list[Row]:
+    """The rows that hold anything. A list of bare values, as in a text file, fills the column `bare`.
+
+    With `others`, an unknown column goes to `meta`, unless it looks like a misspelt one.
+    """
 
     def fit(lines: Iterable[Line]) -> int:
         return max((_known(cells, columns) for _, cells in first_rows(lines)), default=0)
@@ -58,24 +66,25 @@ def read_table(url: str, columns: Collection[str], bare: str) -> list[Row]:
             raise Refused(unknown("kind of table", suffix(url), READERS))
         content = READERS[suffix(url)](data, fit)
         rows: list[Row] = []
-        for where, record in _under_header(content, columns) if isinstance(content, Grid) else content:
+        for where, record in _under_header(content, columns, others) if isinstance(content, Grid) else content:
             named = record.items() if isinstance(record, dict) else [(bare, record)]
-            if cells := _cells(named, columns, where):
-                rows.append(Row(where, cells))
+            if (row := _row(named, columns, where, others)).cells or row.meta.keys() - REMARKS:
+                rows.append(row)
                 check_rows(len(rows))
         if not rows:
             raise Refused("it has no rows.")
     return rows
 
 
-def _under_header(grid: Grid, columns: Collection[str]) -> Iterator[Line]:
+def _under_header(grid: Grid, columns: Collection[str], others: bool) -> Iterator[Line]:
     lines = (line for line in grid.lines if any(_clean(cell) is not None for cell in line[1]))
     head = first_rows(lines)
     if not head:
         return
     at = max(range(len(head)), key=lambda index: _known(head[index][1], columns))
     where, header = head[at][0], list(map(_column, head[at][1]))
-    _cells(((name, None) for name in header if name), columns, f"{where}, the header")
+    recognised = others and _known(header, columns) > 0
+    _row(((name, None) for name in header if name), columns, f"{where}, the header", recognised)
     for where, cells in chain(head[at + 1 :], lines):
         # Files that were joined end to end repeat their header.
         if _column(cells[0]) == header[0] and list(map(_column, cells)) == header:
@@ -90,20 +99,49 @@ def _under_header(grid: Grid, columns: Collection[str]) -> Iterator[Line]:
         yield where, {name: cell for name, cell in zip(header, cells, strict=False) if name}
 
 
-def _cells(named: Iterable[tuple[Any, Any]], columns: Collection[str], where: str) -> dict[str, Any]:
+def _row(named: Iterable[tuple[Any, Any]], columns: Collection[str], where: str, others: bool) -> Row:
     cells: dict[str, Any] = {}
     for key, value in named:
         name = _column(key)
-        if name in REMARKS or name.startswith("_"):
+        if name.startswith(("_", "unnamed: ")):
             continue
-        if name not in columns:
-            raise Refused(
-                f"{where}: {unknown('column', name[:80], columns)} To have one ignored, start its name with _."
-            )
         if name in cells:
             raise Refused(f"{where}: the column {name!r} is there twice. Remove one.")
         cells[name] = _clean(value)
-    return {name: value for name, value in cells.items() if value is not None}
+    meta = {name: cells.pop(name) for name in list(cells) if name not in columns}
+    for name in meta:
+        if name not in REMARKS and (not others or not _meant(name, tuple(columns)) <= cells.keys()):
+            raise Refused(
+                f"{where}: {unknown('column', name[:80], columns)} To have one ignored, start its name with _."
+            )
+    return Row(where, {name: value for name, value in cells.items() if value is not None}, as_meta(meta))
+
+
+def as_meta(cells: dict[str, Any]) -> dict[str, str]:
+    """Cells as a spreadsheet shows them, without the empty ones."""
+    return {_column(name): _as_text(kept) for name, value in cells.items() if (kept := _clean(value)) is not None}
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
+
+
+@lru_cache(maxsize=1024)
+def _meant(name: str, columns: tuple[str, ...]) -> frozenset[str]:
+    """The columns that are one slip of the fingers away: a letter added, lost, changed or moved."""
+    letters = re.sub(r"[\W_]", "", name)
+    if letters[-1:].isdigit():
+        return frozenset()
+    return frozenset(column for column in columns if _less_one(letters) & _less_one(column))
+
+
+def _less_one(word: str) -> set[str]:
+    # Words of four letters are a slip away from too many others, such as "info" from "into".
+    return {word, *(word[:at] + word[at + 1 :] for at in range(len(word)) if len(word) > 4)}
 
 
 def _known(cells: Iterable[Any], columns: Collection[str]) -> int:
