@@ -111,6 +111,8 @@ class Pack(Section):
     """Each field that holds a model is a role."""
 
     name: str
+    needs_gpu: bool = False
+    """Without a usable GPU, refuse the run unless `runtime.device` is `cpu`."""
     backbone: ModelRef | None = None
     ip_adapter: ModelRef | None = None
     image_encoder: ModelRef | None = None

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from copy import copy
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 from PIL import Image
 
 from qlcore.detectors.kinds import KINDS, Detector
 from qlcore.detectors.overlap import apart_from, borrow_masks
-from qlcore.errors import ItemError, unknown
+from qlcore.detectors.seen import Answer, Seen, pixel_key
+from qlcore.errors import ItemError, Refused, unknown
 from qlcore.layout import Instance
+from qlcore.threads import in_threads
 
 if TYPE_CHECKING:
     from qlcore.models import Models
+    from qlcore.pack import DetectorRef
 
 Role = Literal["detector", "judge"]
 
 CHUNK = 16
 """Pictures in one forward pass, which keeps memory level however many are asked for."""
+SHARED_CONFIDENCE = 0.01
+"""A model that fills two roles is asked for all above this, so that one answer serves both."""
+ROLES = ("detector", "open_detector", "judge", "open_judge")
 
 
 def loaders(role: Role) -> tuple[Callable[[Models], Detector], ...]:
@@ -54,7 +60,10 @@ def detect(
                 f"For other classes, name an open-vocabulary model as the pack's {open_role}."
             )
     for asked, indices in questions.items():
-        answers = _run(models, open_role, [pictures[index] for index in indices], asked, confidence)
+        try:
+            answers = _run(models, open_role, [pictures[index] for index in indices], asked, confidence)
+        except Refused as refusal:  # It is first fetched here, and the other pictures can do without it.
+            answers = [ItemError(str(refusal))] * len(indices)
         for index, answer in zip(indices, answers, strict=True):
             found[index] = _combine(found[index], answer, asked)
     return found
@@ -76,23 +85,53 @@ def _run(
 ) -> list[list[Instance] | ItemError]:
     from qlcore.batching import in_batches
 
-    detector = models.get(_loader(role))
-    own_scale, our_scale = (0, models.pack.model(role).threshold, 1), (0, 0.5, 1)
+    ref, seen = models.pack.model(role), models.get(_seen)
+    own_scale, our_scale = (0, ref.threshold, 1), (0, 0.5, 1)
+    shared = sum(_network(other) == _network(ref) for other in map(models.pack.model, ROLES) if other) > 1
     floor = float(np.interp(confidence, our_scale, own_scale))
+    asked = min(floor, float(np.interp(SHARED_CONFIDENCE, our_scale, own_scale))) if shared else floor
 
-    def work(chunk: Sequence[Image.Image]) -> list[list[Instance] | ItemError]:
-        return [
-            [
-                replace(one, score=float(np.interp(one.score, own_scale, our_scale)))
-                for one in sorted(instances, key=lambda one: -one.score)
-            ]
-            for instances in detector(chunk, labels, floor)
-        ]
+    distinct = {id(picture): picture for picture in pictures}
+    digests = dict(zip(distinct, in_threads(pixel_key, distinct.values()), strict=True))
+    keys = [(_network(ref), tuple(labels), digests[id(picture)]) for picture in pictures]
+    answers: dict[Hashable, list[Instance] | ItemError] = {}
+    unseen: dict[Hashable, Image.Image] = {}
+    for key, picture in zip(keys, pictures, strict=True):
+        if (objects := seen.recall(key, floor)) is None:
+            unseen[key] = picture
+        else:
+            answers[key] = objects
 
-    # Many edits ask about one source.
-    distinct = list({id(picture): picture for picture in pictures}.values())
-    results = {id(distinct[index]): result for index, result in in_batches(distinct, CHUNK, work)}
-    return [copy(results[id(picture)]) for picture in pictures]
+    def work(chunk: Sequence[Hashable]) -> list[list[Instance]]:
+        return models.get(_loader(role))([unseen[key] for key in chunk], labels, asked)
+
+    waiting = list(unseen)
+    for index, answer in in_batches(waiting, CHUNK, work):
+        answers[waiting[index]] = answer
+        if not isinstance(answer, ItemError):
+            seen.keep(waiting[index], Answer(asked, answer))
+
+    def rescaled(answer: list[Instance] | ItemError) -> list[Instance] | ItemError:
+        if isinstance(answer, ItemError):
+            return answer
+        ranked = sorted((one for one in answer if one.score > floor), key=lambda one: -one.score)
+        return [replace(one, score=float(np.interp(one.score, own_scale, our_scale))) for one in ranked]
+
+    return [rescaled(answers[key]) for key in keys]
+
+
+def _network(ref: DetectorRef) -> Hashable:
+    """Equal for entries that name one model, whatever score each believes."""
+    return tuple(value for name, value in ref if name != "threshold")
+
+
+def _seen(models: Models) -> Seen:
+    return Seen()
+
+
+def _networks(models: Models) -> WeakValueDictionary[Hashable, Detector]:
+    """The detectors that some role still holds."""
+    return WeakValueDictionary()
 
 
 @cache
@@ -103,5 +142,8 @@ def _loader(role: str) -> Callable[[Models], Detector]:
 def _load(role: str, models: Models) -> Detector:
     from qlcore.weights import locate
 
-    ref = models.pack.model(role)
-    return import_module(f"{__package__}.{KINDS[ref.kind]}").load(locate(models.pack, role), ref, models.device)
+    ref, loaded = models.pack.model(role), models.get(_networks)
+    if (detector := loaded.get(_network(ref))) is None:
+        kind = import_module(f"{__package__}.{KINDS[ref.kind]}")
+        detector = loaded[_network(ref)] = kind.load(locate(models.pack, role), ref, models.device)
+    return detector

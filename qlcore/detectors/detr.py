@@ -1,11 +1,16 @@
 """DETR, RT-DETR and the other detectors with fixed classes in the transformers library."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
+from torch import nn
 from transformers import MODEL_FOR_OBJECT_DETECTION_MAPPING, AutoConfig
+from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
 from qlcore.detectors.transformer import Transformer, instances
 from qlcore.errors import Refused
@@ -15,6 +20,8 @@ from qlcore.pack import DetectorRef
 
 PLACEHOLDER = "N/A"
 """Fills the gaps in COCO's numbering."""
+NORM_EPSILON = 1e-5
+"""That of DETR's frozen batch norms."""
 
 
 class Detr:
@@ -48,4 +55,24 @@ def load(path: Path, ref: DetectorRef, device: torch.device) -> Detr:
         *(model_class._keys_to_ignore_on_load_unexpected or ()),
         r"num_batches_tracked$",
     }
-    return Detr(Transformer(model_class, path, device))
+    network = Transformer(model_class, path, device)
+    if config.model_type == "detr" and re.fullmatch(r"resnet\d*", _backbone_name(config)):
+        _fold_norms(network.model)
+    return Detr(network)
+
+
+def _backbone_name(config: Any) -> str:
+    """timm's name for it, or else that of the transformers library."""
+    return getattr(config.backbone_config, "backbone", None) or config.backbone_config.model_type
+
+
+def _fold_norms(model: nn.Module) -> None:
+    """Merge each frozen batch norm of a ResNet into the convolution before it, which spares two passes over memory."""
+    for parent in list(model.modules()):
+        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, DetrFrozenBatchNorm2d):
+                conv.weight, conv.bias = nn.utils.fuse_conv_bn_weights(
+                    conv.weight, conv.bias, norm.running_mean, norm.running_var, NORM_EPSILON, norm.weight, norm.bias
+                )
+                setattr(parent, name, nn.Identity())
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

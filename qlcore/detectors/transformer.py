@@ -35,7 +35,10 @@ class Transformer:
         shapes = defaultdict(list)
         for index, pixels_BCHW in enumerate(inputs):
             shapes[pixels_BCHW.shape].append(index)
-        for indices in shapes.values():
+        batches = list(shapes.values())
+        if self.model.device.type == "cpu":  # One picture fills every core, and more only take memory.
+            batches = [[index] for index in range(len(inputs))]
+        for indices in batches:
             batch = {name: ids_BN.repeat(len(indices), 1) for name, ids_BN in text.items()}
             batch["pixel_values"] = torch.cat([inputs[index] for index in indices])
             with torch.inference_mode():

@@ -1,5 +1,6 @@
 # The paper's models, with those that photographs need: SAM, LaMa and SDXL's inpainting checkpoint.
 name: sdxl
+needs_gpu: true
 backbone:
   hub: stabilityai/stable-diffusion-xl-base-1.0
   revision: 462165984030d82259a11f4367a4eed129e94a7b

@@ -8,8 +8,8 @@ from qlcore.settings.section import Section
 
 
 class RuntimeSettings(Section):
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    """`auto` takes a CUDA GPU where there is one."""
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    """`cpu`, `cuda`, `cuda:N` or `mps`. `auto` takes a usable CUDA GPU, or Apple's for a pack that needs a GPU."""
     dtype: Literal["auto", "bfloat16", "float16", "float32"] = "auto"
     """`auto` takes bfloat16 where the hardware has it."""
     compile: Literal["auto", "always", "never"] = "auto"

@@ -71,6 +71,21 @@ def test_only_pictures_with_an_unknown_class_go_to_the_open_vocabulary_detector(
     assert min(one.score for one in routed) >= 0.5 > min(one.score for one in answer)
 
 
+def test_folded_norms_give_the_librarys_own_boxes_and_scores(tmp_path):
+    entry = save_detector("detr", tmp_path / "model")
+    tensors, noise = load_file(path := tmp_path / "model/model.safetensors"), torch.Generator().manual_seed(0)
+    norms = [name for name in tensors if "normalization" in name and tensors[name].is_floating_point()]
+    save_file(tensors | {name: torch.rand(tensors[name].shape, generator=noise) + 0.5 for name in norms}, path)
+    ours = on_cpu(write_pack(tmp_path, judge=entry)).get(loaders("judge")[0]).network.model
+    theirs = transformers.DetrForObjectDetection.from_pretrained(path.parent)
+    assert norms
+    assert not any("BatchNorm" in type(module).__name__ for module in ours.modules())
+    pixels = torch.randn(1, 3, 96, 128, generator=noise)
+    with torch.no_grad():
+        for name in ("encoder_last_hidden_state", "logits", "pred_boxes"):
+            torch.testing.assert_close(ours(pixels)[name], theirs(pixels)[name], atol=1e-4, rtol=1e-4)
+
+
 def test_a_missing_tensor_is_refused(tmp_path):
     entry = save_detector("detr", tmp_path / "model")
     tensors = load_file(path := tmp_path / "model/model.safetensors")

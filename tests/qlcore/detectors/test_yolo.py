@@ -58,14 +58,15 @@ def test_a_pictures_boxes_do_not_depend_on_its_batch_mates(models):
         np.testing.assert_allclose([one.box for one in alone], [one.box for one in together], atol=1e-5)
 
 
-def test_a_long_list_goes_through_the_network_in_chunks(models, monkeypatch):
+def test_a_long_list_goes_through_the_network_in_chunks(mini, monkeypatch):
+    models, scenes = on_cpu(mini), [draw_scene(seed) for seed in range(8)]
     monkeypatch.setattr(detection, "CHUNK", 3)
     sizes = []
     network = models.get(detection.loaders("judge")[0]).network
     with network.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0]))):
-        found = found_in(models, [scene.picture.copy() for scene in SCENES * 2], "judge")
+        found = found_in(models, [scene.picture for scene in scenes], "judge")
     assert sizes == [3, 3, 2]
-    assert [len(row) for row in found] == [len(scene.objects) for scene in SCENES * 2]
+    assert [len(row) for row in found] == [len(scene.objects) for scene in scenes]
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
