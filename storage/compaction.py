@@ -64,14 +64,21 @@ def sweep(store: Store) -> int:
 
 def _merge(store: Store, table: Table, files: dict[str, int]) -> Iterator[list[str]]:
     """Commit the files' rows again in few files, and name the parts that each new file replaces."""
+
+    def read(path: str) -> pa.Table | None:
+        with store.leaving_out_damage():
+            return store.read(path, files[path])
+        return None
+
     parts: dict[str, pa.Table] = {}
     filled, paths = 0, list(files)
     with ThreadPoolExecutor(store.readers) as pool:
         for start in range(0, len(paths), store.readers):
             batch = paths[start : start + store.readers]
-            for path, arrow in zip(batch, pool.map(lambda path: store.read(path, files[path]), batch), strict=True):
-                parts[path] = arrow
-                filled += arrow.nbytes
+            for path, arrow in zip(batch, pool.map(read, batch), strict=True):
+                if arrow is not None:
+                    parts[path] = arrow
+                    filled += arrow.nbytes
                 if filled >= FULL_BYTES or (path == paths[-1] and len(parts) > 1):
                     # Columns that a later release added are carried along.
                     whole = distinct(table, pa.concat_tables(parts.values(), promote_options="default"))

@@ -1,24 +1,26 @@
 """The files under one URL: whole or absent, never outside it, and waited for while it is away."""
 
 import errno
+import hashlib
 import json
 import logging
 import os
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from storage.errors import StoreError, StoreMissing, redact
+from storage.checksums import CheckedParquet, check_content
+from storage.errors import Damaged, StoreError, StoreMissing, redact
 
 FORMAT = 1
 MARKER = "ql-store.json"
-VIEWS = Path(__file__).with_name("views.sql")
 PATIENCE = 300
 ONE_REQUEST = 4 << 20
 """A remote file of up to this many bytes is fetched whole."""
@@ -26,11 +28,35 @@ NO_ROWS = "0-schema-"
 """Starts the name of the file that holds only a table's columns."""
 PARTIAL = ".partial"
 """The suffix of a file that is still being written. No query matches it."""
+SET_ASIDE = "damaged"
+"""The folder that damaged files are moved to."""
 
+_CLUTTER = {"lost+found", "thumbs.db", "desktop.ini", "@eadir", "__macosx", "$recycle.bin", "icon\r"}
 _HOPELESS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR}
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+
+def holds_rows(path: str) -> bool:
+    return path.endswith(".parquet") and NO_ROWS not in path
+
+
+def schema_prefix(folder: str) -> str:
+    """Starts the path of the file that has a table's columns as this release declares them."""
+    return f"{folder}/{NO_ROWS}{_declarations()}"
+
+
+@cache
+def _declarations() -> str:
+    """A hash of the modules' text, since importing them would import Arrow."""
+    text = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("schemas.py", "metrics.py"))
+    return hashlib.sha256(text).hexdigest()[:8]
+
+
+def _is_stray(name: str) -> bool:
+    """What file managers, fresh disks, S3 consoles and killed writers leave in a folder."""
+    return not name or name.startswith(".") or name.endswith((PARTIAL, "_$folder$")) or name.lower() in _CLUTTER
 
 
 class Files:
@@ -56,6 +82,8 @@ class Files:
         """How many files are worth handling at once."""
         self.patience = patience
         """Seconds to wait for a store that has gone away."""
+        self.damaged: dict[str, Damaged] = {}
+        """The tables' files that have been left out of answers."""
 
     @classmethod
     def open(cls, url: str | os.PathLike[str], *, create: bool = False, patience: float = PATIENCE) -> Self:
@@ -86,9 +114,43 @@ class Files:
         return f"{self.root}/{path}"
 
     def get(self, path: str) -> bytes:
-        """Raises FileNotFoundError if the store is there and the file is not."""
+        """Raises FileNotFoundError if the store is there and the file is not, and Damaged if it is not whole."""
+        data = self.read_range(path)
+        check_content(path, data)
+        return data
+
+    def read_range(self, path: str, start: int | None = None, end: int | None = None) -> bytes:
+        """Bytes as they are, unchecked."""
         target = self.locate(path)
-        return self.patiently(f"read {path}", lambda: self.fs.cat_file(target))
+        return self.patiently(f"read {path}", lambda: self.fs.cat_file(target, start=start, end=end))
+
+    def open_commit(self, path: str, size: int) -> CheckedParquet:
+        """One of a table's files. Opening and reading it raise FileNotFoundError or Damaged."""
+        if size > ONE_REQUEST:
+            return CheckedParquet(path, size, lambda start, end: self.read_range(path, start, end))
+        data = self.read_range(path)
+        return CheckedParquet(path, len(data), lambda start, end: data[start:end])
+
+    @contextmanager
+    def leaving_out_damage(self) -> Iterator[None]:
+        """Go on without a table's file that turns out damaged, and say so once."""
+        try:
+            yield
+        except Damaged as error:
+            if self.damaged.setdefault(error.path, error) is error:
+                log.warning("%s Until then its rows are left out.", error)
+
+    def require_whole(self) -> None:
+        """Raise Damaged if any answer so far has lacked a file's rows. Call it before acting on one."""
+        for path, error in list(self.damaged.items()):
+            if self.exists(path):
+                raise error
+
+    def set_aside(self, path: str) -> None:
+        """Move a damaged file to where nothing reads it. Its work is then done again."""
+        with suppress(FileNotFoundError):
+            self.put(f"{SET_ASIDE}/{path}.{uuid.uuid4().hex[:8]}", self.read_range(path))
+            self.delete(path)
 
     def put(self, path: str, data: bytes) -> None:
         """Write or replace a file. A reader sees all of it or none."""
@@ -102,21 +164,26 @@ class Files:
             self.patiently(f"delete {path}", lambda: self.fs.rm_file(target))
 
     def exists(self, path: str) -> bool:
+        return self.size(path) is not None
+
+    def size(self, path: str) -> int | None:
+        """None if the file is not there."""
         target = self.locate(path)
         try:
-            self.patiently(f"look for {path}", lambda: self.fs.info(target))
+            return self.patiently(
+                f"look for {path}", lambda: os.path.getsize(target) if self.is_local else self.fs.size(target)
+            )
         except FileNotFoundError:
-            return False
-        return True
+            return None
 
     def sizes(self, folder: str) -> dict[str, int]:
-        """The finished files directly in a folder: each one's path and size, in order of name."""
+        """The store's own finished files directly in a folder: each one's path and size, in order of name."""
         target = self.locate(folder)
         entries: list[dict[str, Any]] = []
         with suppress(FileNotFoundError):
             entries = self.patiently(f"list {folder}", lambda: self._list(target))
-        found = {f"{folder}/{e['name'].rpartition('/')[2]}": e["size"] for e in entries if e["type"] == "file"}
-        return {path: found[path] for path in sorted(found) if not path.endswith(PARTIAL)}
+        found = {e["name"].rpartition("/")[2]: e["size"] for e in entries if e["type"] == "file"}
+        return {f"{folder}/{name}": found[name] for name in sorted(found) if not _is_stray(name)}
 
     def patiently(self, action: str, attempt: Callable[[], T]) -> T:
         """Try until it works, cannot work, or the patience is spent."""
@@ -141,11 +208,12 @@ class Files:
 
     def _top_level(self) -> set[str]:
         try:
-            names = {path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.root, detail=False)}
+            paths = self.fs.ls(self.root, detail=False)
         except FileNotFoundError:
             return set()
-        # What a file manager or a fresh disk leaves in an empty folder does not count.
-        return {name for name in names if not (name.startswith(".") or name.endswith(PARTIAL) or name == "lost+found")}
+        # The key that an S3 console writes for an empty folder is listed as part of that folder.
+        names = {path.rstrip("/").rpartition("/")[2] for path in paths if path != f"{self.root}/"}
+        return {name for name in names if not _is_stray(name)}
 
     def _check_format(self) -> None:
         try:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storage.files import Files
+from storage.metrics import RANKED
 from storage.sql import chosen, query
 
-SCALES = {"success": 100, "oa": 100, "ap": 100, "image_reward": 1, "clip_score": 1}
 RESAMPLES = 2000
 MIN_UNLIKE = 5
 """Resampling pictures that nearly all agree gives too narrow an interval, and at 100% none. The view's is kept."""
@@ -18,10 +18,15 @@ MAX_PICTURES = 5000
 """Past this many the view's interval is kept: the two agree there, and resampling would take minutes."""
 
 
-def leaderboard(store: Files, run_ids: Sequence[str] | None = None, where: str | None = None) -> list[dict[str, Any]]:
-    """The rows of the view `leaderboard`: for all results, or those of some runs that meet an SQL condition."""
+def leaderboard(
+    store: Files, run_ids: Sequence[str] | None = None, where: str | None = None, history: bool = False
+) -> list[dict[str, Any]]:
+    """The rows of the view `leaderboard`, for the results that meet an SQL condition.
+
+    These are the current ones, or with `history` all, or those of some runs whether current or not.
+    """
     of_runs = "true" if run_ids is None else "run_id IN $1"
-    opening = chosen(f"{of_runs} AND ({where or 'true'}\n)")
+    opening = chosen(f"{of_runs} AND ({where or 'true'}\n)", history or run_ids is not None)
     parameters = [] if run_ids is None else [list(run_ids)]
     rows = query(store, opening + "FROM leaderboard_of(chosen)", parameters).to_pylist()
     by_image = f"""FROM ql_by_image(chosen, kind)
@@ -30,7 +35,7 @@ def leaderboard(store: Files, run_ids: Sequence[str] | None = None, where: str |
     for picture in query(store, opening + by_image, parameters).to_pylist():
         pictures[picture["variant"], picture["method"], picture["slice"]].append(picture)
     for row in rows:
-        for metric, scale in SCALES.items():
+        for metric, scale in ((one.column, 100 if one.share else 1) for one in RANKED):
             group = pictures[row["variant"], row["method"], row["kind"]]
             measured = np.array([(p[f"{metric}_sum"], p[f"{metric}_n"]) for p in group if p[f"{metric}_n"]])
             if len(measured) and _unlike(measured) >= MIN_UNLIKE:

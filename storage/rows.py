@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from storage.checksums import with_checksums
 from storage.errors import redact
 from storage.schemas import Table
 
@@ -31,14 +32,19 @@ def _clean(value: Any) -> Any:
     if isinstance(value, str):
         # A file name that is not UTF-8 arrives with lone surrogates, which Parquet cannot hold.
         return redact(value).encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_clean(name): _clean(item) for name, item in value.items()}
+    if isinstance(value, list | tuple) and value and isinstance(value[0], str):
+        return [_clean(item) for item in value]
     # In SQL, NaN is greater than every number.
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def to_parquet(arrow: pa.Table) -> bytes:
+def to_parquet(arrow: pa.Table) -> tuple[bytes, str]:
+    """A file's bytes, and the checksum for its name."""
     sink = pa.BufferOutputStream()
     pq.write_table(arrow, sink, compression="zstd", row_group_size=32_768)
-    return sink.getvalue().to_pybytes()
+    return with_checksums(sink.getvalue().to_pybytes())
 
 
 def distinct(table: Table, arrow: pa.Table) -> pa.Table:

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from storage.metrics import METRICS
+
 _TEXT, _INT, _REAL, _BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+_TIME = pa.timestamp("us", "UTC")
 _TEXTS = pa.list_(_TEXT)
 _BOX = pa.list_(_REAL)  # x0, y0, x1, y1 in 0..1
 _BOXES = pa.list_(_BOX)
@@ -25,7 +28,11 @@ class Table:
 
     @property
     def schema(self) -> pa.Schema:
-        return pa.schema(self.columns | {"written_at": pa.timestamp("us", "UTC")})
+        return pa.schema(self.columns | {"written_at": _TIME})
+
+    @property
+    def folder(self) -> str:
+        return f"tables/{self.name}"
 
 
 _TARGET = {
@@ -56,6 +63,7 @@ _VERDICT = {
     "faults": pa.list_(pa.struct({"fault": _TEXT, "label": _TEXT, "box": _BOX})),  # missing, extra or misplaced
     "miss_reason": _TEXT,
 }
+# In the order that the first release promised, and then any metric that has been added.
 _METRICS = {
     "found_count": _INT,
     "oa": _REAL,
@@ -63,9 +71,8 @@ _METRICS = {
     "edit_happened": _BOOL,
     "success": _BOOL,
     "clip_score": _REAL,
-    "image_reward": _REAL,
-    "kept_psnr": _REAL,
 }
+_METRICS |= {metric.column: _REAL for metric in METRICS if metric.column not in _METRICS}
 _FOUND = {"found_boxes": _BOXES, "found_labels": _TEXTS, "found_scores": pa.list_(_REAL)}
 _COST = {"attempts": _INT, "seconds": _REAL}
 _COST_DETAIL = {"check_passed": _BOOL, "unet_passes": _INT, "repair_passes": _INT}
@@ -218,9 +225,36 @@ OUTCOMES = Table(
         "meta": pa.map_(_TEXT, _TEXT),  # the manifest's other columns
         "annotations": _TEXT,  # JSON: the picture's labels as its data set has them
         "reading": _TEXT,  # how the instruction was read, in plain words
+        "input_key": _TEXT,  # hash of the picture's content, caption and labels, whatever the models and settings
     },
     # "ok" sorts after "failed": a shard that was given up for lost may still deliver.
     precedence=("status",),
 )
 
-TABLES = (RUNS, LAYOUTS, ADAPTERS, EDITS, SCORES, TIMINGS, OUTCOMES)
+# One decision gives many edits one review. Taking it back writes its rows again as undone.
+REVIEWS = Table(
+    "reviews",
+    ("review_id", "edit_key"),
+    {
+        "edit_key": _TEXT,
+        "review": _TEXT,  # approved, rejected, or NULL to clear it
+        "reviewed_at": _TIME,
+        "review_id": _TEXT,
+        "undone": _BOOL,
+    },
+    precedence=("undone",),
+)
+
+# The pictures and adapters that other rows name.
+FILES = Table(
+    "files",
+    ("path",),
+    {
+        "path": _TEXT,
+        "size": _INT,
+        "checksum": _TEXT,  # the first half of its SHA-256
+        "pruned": _BOOL,  # deleted on purpose
+    },
+)
+
+TABLES = (RUNS, LAYOUTS, ADAPTERS, EDITS, SCORES, TIMINGS, OUTCOMES, REVIEWS, FILES)

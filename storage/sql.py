@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import duckdb
 
 from storage.errors import StoreError
-from storage.files import MARKER, VIEWS, Files
-from storage.remote import ROOT, RemoteTables
+from storage.files import MARKER, Files
+from storage.table_files import ROOT, TableFiles
+from storage.views import views_sql
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,11 +43,9 @@ def connect(store: Files | str | os.PathLike[str]) -> duckdb.DuckDBPyConnection:
             "temp_directory": str(Path(tempfile.gettempdir(), f"ql-edit-{uuid.uuid4().hex}")),
         }
     )
-    if not store.is_local:
-        connection.register_filesystem(RemoteTables(store))
-    connection.execute("SET VARIABLE ql_store = $1", [store.root if store.is_local else ROOT])
+    connection.register_filesystem(TableFiles(store))
     # The package's copy, not the store's: opening a store runs nothing that is in it.
-    connection.execute("SET enable_progress_bar = false;" + VIEWS.read_text("utf-8"))
+    connection.execute(f"SET enable_progress_bar = false; SET VARIABLE ql_store = '{ROOT}';\n{views_sql()}")
     return connection
 
 
@@ -68,9 +67,16 @@ def stream(store: Files, sql: str, parameters: Sequence[Any] = ()) -> Answer:
     return _run(store, sql, parameters, start)
 
 
-def chosen(where: str | None) -> str:
-    """Opens a query in which `chosen` names the rows of `results` that meet a condition, before deduplication."""
-    return f"WITH chosen AS NOT MATERIALIZED (FROM ql_outcomes WHERE (\n{where or 'true'}\n))\n"
+def chosen(where: str | None, history: bool = False) -> str:
+    """Opens a query in which `chosen` names the rows of `current_results` that meet a condition.
+
+    With `history` they are all that any run has made, once for each picture, instruction and edit.
+    """
+    condition = f"WHERE (\n{where or 'true'}\n)"
+    if history:
+        matching = f"ql_matching AS NOT MATERIALIZED (FROM ql_located {condition})"
+        return f"WITH {matching}, chosen AS NOT MATERIALIZED (FROM ql_history(ql_matching))\n"
+    return f"WITH chosen AS NOT MATERIALIZED (FROM current_results {condition})\n"
 
 
 def _run(store: Files, sql: str, parameters: Sequence[Any], take: Callable[[Any], T]) -> T:

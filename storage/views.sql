@@ -43,7 +43,17 @@ FROM (SELECT DISTINCT ON (run_id) * FROM events WHERE event = 'start' ORDER BY w
 LEFT JOIN (SELECT DISTINCT ON (run_id) * FROM events WHERE event = 'end' ORDER BY written_at DESC) ends USING (run_id)
 ORDER BY started_at DESC;
 
-CREATE OR REPLACE VIEW ql_outcomes AS FROM ql_verdicts('outcomes');
+CREATE OR REPLACE VIEW files AS
+SELECT DISTINCT ON (path) * FROM ql_files('files') ORDER BY written_at DESC;
+
+-- The newest review of each edit that has not been taken back.
+CREATE OR REPLACE VIEW reviews AS
+WITH decisions AS (FROM ql_files('reviews') QUALIFY NOT bool_or(undone) OVER (PARTITION BY review_id))
+SELECT edit_key, review, reviewed_at, review_id FROM decisions
+QUALIFY row_number() OVER (PARTITION BY edit_key ORDER BY reviewed_at DESC, review_id DESC) = 1 AND review IS NOT NULL;
+
+CREATE OR REPLACE VIEW ql_outcomes AS
+SELECT outcomes.*, review FROM ql_verdicts('outcomes') outcomes LEFT JOIN reviews USING (edit_key);
 
 CREATE OR REPLACE VIEW results AS
 FROM ql_outcomes
@@ -51,7 +61,7 @@ QUALIFY row_number() OVER (PARTITION BY run_id, row_id ORDER BY status DESC, wri
 
 CREATE OR REPLACE VIEW latest AS
 FROM ql_outcomes
-WHERE run_id = (SELECT arg_max(run_id, started_at) FROM runs)
+WHERE run_id = (SELECT arg_max(run_id, started_at) FROM runs WHERE planned IS NOT NULL)
 QUALIFY row_number() OVER (PARTITION BY run_id, row_id ORDER BY status DESC, written_at DESC) = 1
 ORDER BY row_id;
 
@@ -74,23 +84,74 @@ SELECT candidates.* FROM (
 ) JOIN query_table(source) candidates ON best = hash(variant, edit_key, ql_rank(status, written_at))
 QUALIFY row_number() OVER (PARTITION BY variant, edit_key ORDER BY ql_rank(status, written_at) DESC) = 1
 UNION ALL
-FROM query_table(source) WHERE image IN (SELECT image FROM query_table(source) WHERE edit_key IS NULL)
-QUALIFY edit_key IS NULL
-    AND row_number() OVER (PARTITION BY variant, method, image, instruction, seed ORDER BY written_at DESC) = 1;
+FROM query_table(source)
+WHERE coalesce(location, image) IN (SELECT coalesce(location, image) FROM query_table(source) WHERE edit_key IS NULL)
+QUALIFY edit_key IS NULL AND row_number() OVER (
+    PARTITION BY variant, method, coalesce(location, image), instruction, seed
+    ORDER BY written_at DESC
+) = 1;
 
-CREATE OR REPLACE VIEW distinct_results AS FROM ql_distinct(ql_outcomes);
+-- Rows of release 0.1 have no location. Their image is relative to the manifest's folder.
+CREATE OR REPLACE VIEW ql_located AS
+SELECT outcomes.* REPLACE (
+    coalesce(location, if(regexp_matches(image, '^/|://'), image, concat(folder, '/', image))) AS location
+), coalesce(started_at, outcomes.written_at) AS started_at
+FROM ql_outcomes outcomes LEFT JOIN (
+    SELECT run_id, started_at, regexp_replace(manifest, '(?i)/[^/]*\.(csv|tsv|txt|jsonl?|parquet|ya?ml)(\?.*)?$', '') AS folder
+    FROM runs
+) USING (run_id);
+
+CREATE OR REPLACE VIEW distinct_results AS FROM ql_distinct(ql_located);
+
+CREATE OR REPLACE MACRO ql_history(source) AS TABLE
+FROM query_table(source)
+WINDOW request AS (PARTITION BY location, instruction, method, variant, seed)
+QUALIFY (edit_key IS NOT NULL OR started_at = max(started_at) OVER request) AND row_number() OVER (
+    PARTITION BY location, instruction, method, variant, edit_key, seed ORDER BY ql_rank(status, written_at) DESC
+) = 1;
+
+CREATE OR REPLACE MACRO ql_current(source) AS TABLE
+FROM query_table(source)
+QUALIFY max(started_at) OVER (PARTITION BY location, instruction, method, variant, seed)
+        = max(started_at) OVER (PARTITION BY location, instruction, method, variant, seed, edit_key)
+    AND row_number() OVER (
+        PARTITION BY location, instruction, method, variant, seed, edit_key ORDER BY ql_rank(status, written_at) DESC
+    ) = 1
+    AND CASE WHEN image_key IS NULL THEN true
+        WHEN input_key IS NOT NULL THEN max(started_at) OVER (PARTITION BY location, input_key)
+            = max(if(image_key IS NULL, NULL, started_at)) OVER (PARTITION BY location)
+        ELSE max(started_at) OVER (PARTITION BY location, image_key)
+            = max(if(image_key IS NULL, NULL, started_at)) OVER (PARTITION BY location)
+            AND max(started_at) OVER (PARTITION BY location, pack, layout_key)
+            = max(if(image_key IS NULL, NULL, started_at)) OVER (PARTITION BY location, pack)
+    END;
+
+CREATE OR REPLACE VIEW current_results AS FROM ql_current(ql_located);
+
+-- How people's reviews compare with the judge: WITH mine AS (FROM current_results WHERE ...) FROM agreement_of(mine)
+CREATE OR REPLACE MACRO agreement_of(source) AS TABLE
+SELECT pack, method, kind, count(*) AS reviewed,
+    count(*) FILTER (review = 'approved' AND success = 1) AS approved_successes,
+    count(*) FILTER (review = 'rejected' AND success = 1) AS rejected_successes,
+    count(*) FILTER (review = 'approved' AND success = 0) AS approved_misses,
+    count(*) FILTER (review = 'rejected' AND success = 0) AS rejected_misses,
+    100 * avg(((review = 'approved') = (success = 1))::INTEGER) AS agreement
+FROM (
+    SELECT DISTINCT ON (edit_key) pack, method, kind, review, success FROM query_table(source)
+    WHERE review IS NOT NULL AND status = 'ok' ORDER BY written_at DESC
+) GROUP BY ALL ORDER BY ALL;
+
+-- Over all of history, since a rejected edit stops being current when it is made again.
+CREATE OR REPLACE VIEW review_agreement AS FROM agreement_of(ql_outcomes);
 
 -- Counts and sums for each picture, within each variant, method and slice. A failed edit is no success.
 CREATE OR REPLACE MACRO ql_by_image(source, slicer) AS TABLE
-SELECT pack, variant, method, slicer AS slice, coalesce(image_key, image) AS picture,
+SELECT pack, variant, method, slicer AS slice, coalesce(image_key, location, image) AS picture,
     arg_max(label, written_at) AS label, max(written_at) AS written_at,
     count(*) AS n, count_if(status = 'failed')::BIGINT AS failed,
-    count(if(status = 'failed', 0, success)) AS success_n, sum(if(status = 'failed', 0, success)::DOUBLE) AS success_sum,
-    count(oa) AS oa_n, sum(oa) AS oa_sum,
-    count(ap) AS ap_n, sum(ap) AS ap_sum,
-    count(image_reward) AS image_reward_n, sum(image_reward) AS image_reward_sum,
-    count(clip_score) AS clip_score_n, sum(clip_score) AS clip_score_sum
-FROM ql_distinct(source)
+    count(*) FILTER (NOT judged) AS unjudged, bool_or(self_judged) AS self_judged,
+    {{ count($name) AS $name_n, sum($name::DOUBLE) AS $name_sum }}
+FROM (SELECT * REPLACE (if(status = 'failed', 0, success) AS success) FROM ql_distinct(source))
 GROUP BY ALL;
 
 CREATE OR REPLACE MACRO ql_moments(total, n) AS {
@@ -104,11 +165,9 @@ CREATE OR REPLACE MACRO ql_summary(source, slicer) AS TABLE
 WITH slices AS (
     SELECT pack, variant, method, slice, arg_max(label, written_at) AS label,
         sum(n)::BIGINT AS n, count(*) AS images, sum(failed)::BIGINT AS failed,
-        unnest(['success', 'oa', 'ap', 'image_reward', 'clip_score']) AS metric,
-        unnest([
-            ql_moments(success_sum, success_n), ql_moments(oa_sum, oa_n), ql_moments(ap_sum, ap_n),
-            ql_moments(image_reward_sum, image_reward_n), ql_moments(clip_score_sum, clip_score_n)
-        ]) AS m
+        sum(unjudged)::BIGINT AS unjudged, bool_or(self_judged) AS self_judged,
+        unnest([{{ '$name' }}]) AS metric, unnest([{{ $scale }}]) AS scale,
+        unnest([{{ ql_moments($name_sum, $name_n) }}]) AS m
     FROM ql_by_image(source, slicer)
     GROUP BY pack, variant, method, slice
 ), means AS (
@@ -124,20 +183,16 @@ WITH slices AS (
 ), wilson AS (
     SELECT *, (p + k / 2) / (1 + k) AS centre, sqrt(abs(k * p * (1 - p) + k * k / 4)) / (1 + k) AS reach FROM sizes
 ), estimates AS (
-    SELECT pack, variant, method, slice, label, n, images, failed, map(list(metric), list(if(
-        metric IN ('success', 'oa', 'ap'),
+    SELECT pack, variant, method, slice, label, n, images, failed, unjudged, self_judged, map(list(metric), list(if(
+        scale = 100,
         [100 * p, 100 * if(p = 0, 0, centre - reach), 100 * if(p = 1, 1, centre + reach)],
         [p, p - t * sqrt(variance), p + t * sqrt(variance)]
     ))) AS e
     FROM wilson GROUP BY ALL
 )
 SELECT method, slice, n, images, failed,
-    e['success'][1] AS success, e['success'][2] AS success_low, e['success'][3] AS success_high,
-    e['oa'][1] AS oa, e['oa'][2] AS oa_low, e['oa'][3] AS oa_high,
-    e['ap'][1] AS ap, e['ap'][2] AS ap_low, e['ap'][3] AS ap_high,
-    e['image_reward'][1] AS image_reward, e['image_reward'][2] AS image_reward_low, e['image_reward'][3] AS image_reward_high,
-    e['clip_score'][1] AS clip_score, e['clip_score'][2] AS clip_score_low, e['clip_score'][3] AS clip_score_high,
-    pack, label, variant
+    {{ e['$name'][1] AS $name, e['$name'][2] AS $name_low, e['$name'][3] AS $name_high }},
+    unjudged, self_judged, pack, label, variant
 FROM estimates;
 
 -- The leaderboard of any rows of `results`: WITH mine AS (FROM results WHERE ...) FROM leaderboard_of(mine)
@@ -145,33 +200,32 @@ CREATE OR REPLACE MACRO leaderboard_of(source) AS TABLE
 SELECT * RENAME (slice AS kind) FROM ql_summary(source, kind)
 ORDER BY pack, kind, success DESC, method, label, variant;
 
-CREATE OR REPLACE VIEW leaderboard AS FROM leaderboard_of(ql_outcomes);
+CREATE OR REPLACE VIEW leaderboard AS FROM leaderboard_of(current_results);
 
 CREATE OR REPLACE VIEW by_count AS
 SELECT method, slice['kind'] AS kind, slice['count'] AS source_count, * EXCLUDE (method, slice)
-FROM ql_summary(ql_outcomes, {'kind': kind, 'count': source_count})
+FROM ql_summary(current_results, {'kind': kind, 'count': source_count})
 ORDER BY pack, method, label, variant, kind, source_count;
 
 -- A run is compared with the last one before it that gave all its rows for the same manifest, pack and method.
 CREATE OR REPLACE VIEW trend AS
 WITH totals AS (
     SELECT run_id, method, count(*) AS n, count(*) FILTER (status = 'failed') AS failed,
-        count(*) FILTER (reused) AS reused, 100 * avg(if(status = 'failed', 0, success)) AS success,
-        100 * avg(oa) AS oa, 100 * avg(ap) AS ap, avg(image_reward) AS image_reward, avg(clip_score) AS clip_score,
-        pack, label, variant
-    FROM results GROUP BY ALL
+        count(*) FILTER (reused) AS reused, {{ $scale * avg($name) AS $name }}, pack, label, variant
+    FROM (SELECT * REPLACE (if(status = 'failed', 0, success) AS success) FROM results) GROUP BY ALL
 ), dated AS (
-    SELECT totals.*, started_at, manifest, sum(n) OVER (PARTITION BY run_id) >= planned AS complete
+    SELECT totals.* EXCLUDE (pack, label, variant), sum(n) OVER (PARTITION BY run_id) >= planned AS complete,
+        manifest, totals.pack, totals.label, variant, started_at
     FROM totals JOIN runs USING (run_id)
 )
 SELECT run_id, started_at, method, n, failed, reused, success,
     success - last_value(if(complete, success, NULL) IGNORE NULLS) OVER earlier AS success_change,
     oa, oa - last_value(if(complete, oa, NULL) IGNORE NULLS) OVER earlier AS oa_change,
-    ap, image_reward, clip_score, complete, manifest, pack, label, variant
+    * EXCLUDE (run_id, started_at, method, n, failed, reused, success, oa)
 FROM dated
 WINDOW earlier AS (
     PARTITION BY manifest, pack, method ORDER BY started_at GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
 )
 ORDER BY started_at, method, variant;
 
-SET VARIABLE ql_commits = '*';
+SET VARIABLE ql_commits = '[!.]*';
