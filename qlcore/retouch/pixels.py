@@ -4,6 +4,7 @@ numpy is ten to twenty times slower where it broadcasts or sums along an axis of
 """
 
 import math
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from PIL import Image
 from qlcore.layout import Mask
 
 Pixels = NDArray[np.float32]
+Array = TypeVar("Array", Pixels, NDArray[np.uint8])
 Window = tuple[slice, slice]
 
 WIDE_SIGMA = 5.5
@@ -22,8 +24,16 @@ def to_array(picture: Image.Image) -> Pixels:
     return np.asarray(picture, np.float32)
 
 
+def to_bytes(pixels_HWC: Pixels) -> NDArray[np.uint8]:
+    return cv2.convertScaleAbs(np.maximum(pixels_HWC, 0))
+
+
 def to_picture(pixels_HWC: Pixels) -> Image.Image:
-    return Image.fromarray(cv2.convertScaleAbs(np.maximum(pixels_HWC, 0)))
+    return Image.fromarray(to_bytes(pixels_HWC))
+
+
+def to_lab(pixels_HWC: Pixels) -> Pixels:
+    return cv2.cvtColor(pixels_HWC / 255, cv2.COLOR_RGB2Lab)
 
 
 def thrice(values_HW: Pixels | Mask) -> Pixels:
@@ -79,12 +89,12 @@ def mix(under_HWC: Pixels, over_HWC: Pixels, alpha_HW: Pixels | Mask) -> Pixels:
     return mixed_HWC
 
 
-def resize(array: Pixels, size: tuple[int, int]) -> Pixels:
-    shrinks = size[0] * size[1] < array.shape[0] * array.shape[1] / 2
+def resize(array: Array, size: tuple[int, ...]) -> Array:
+    shrinks = size[0] * size[1] < array.shape[0] * array.shape[1] * 0.8
     return cv2.resize(array, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
 
 
-def blur(array: Pixels, sigma: float) -> Pixels:
+def blur(array: Array, sigma: float) -> Array:
     """A Gaussian blur. A wide one is done at half the size, which is five times as quick."""
     if sigma < WIDE_SIGMA:
         return cv2.GaussianBlur(array, (0, 0), sigma)

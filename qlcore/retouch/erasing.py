@@ -1,0 +1,77 @@
+"""Taking objects out of a picture with an eraser, one window at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy.sparse.csgraph import connected_components
+
+from qlcore.boxes import area, enclose, grow, intersections
+from qlcore.erasers import Eraser
+from qlcore.layout import Instance, Mask, cover_window
+from qlcore.occlusion import GRID, carries
+from qlcore.retouch.crops import Crop
+from qlcore.retouch.holes import growth_px, trace_of
+from qlcore.retouch.pixels import dilate, feather, to_bytes
+
+CONTEXT = 0.5
+"""How much of the picture around a hole the eraser sees, in the hole's size."""
+
+
+@dataclass(frozen=True)
+class Erased:
+    picture: Image.Image
+    holes: list[Instance]
+    """The pixels that were filled."""
+
+
+def erase(
+    eraser: Eraser, picture: Image.Image, gone: Sequence[Instance], staying: Sequence[Instance], growth: float = 1
+) -> Erased:
+    """The picture without the objects and their shadows. `growth` scales the margin around each."""
+    # A table is the ground under its cups, and is filled in like any other.
+    others = [other for other in staying if not any(carries(other, one) for one in gone)]
+    result, holes = picture.copy(), []
+    groups = _groups(gone)
+    for number, group in enumerate(groups):
+        waiting = [one for later in groups[number + 1 :] for one in later]
+        traces = [trace for one in group if (trace := trace_of(result, one, [*others, *waiting]))]
+        crop = Crop.around([one.box for one in (*group, *traces)], picture.size, CONTEXT, 16)
+        margin = growth * max(growth_px(one, picture.size) for one in group)
+        own_HW, others_HW = crop.mask(group), crop.mask(others)
+        # Where two outlines claim the same pixels, a scrap of the erased object would be the worse fault.
+        guarded_HW = others_HW & ~own_HW
+        hole_HW = (dilate(own_HW, margin) | dilate(crop.mask(traces), 0.8 * margin)) & ~guarded_HW
+        avoided = [other for other in others if not _is_behind(other, group)]
+        avoid_HW = dilate(crop.mask([*avoided, *waiting]), 0.7 * margin) & ~hole_HW
+        if hole := crop.instance(group[0], hole_HW):
+            _fill(eraser, result, crop, hole_HW, avoid_HW, guarded_HW, max(margin / 3, 1.5))
+            holes.append(hole)
+    return Erased(result, holes)
+
+
+def _fill(
+    eraser: Eraser, picture: Image.Image, crop: Crop, hole_HW: Mask, avoid_HW: Mask, guarded_HW: Mask, seam: float
+) -> None:
+    """The fill reaches `seam` pixels beyond the hole, and fades out over those."""
+    alpha_HW = to_bytes(255 * feather(hole_HW, seam)) * ~guarded_HW
+    filled_HWC = eraser(np.asarray(picture.crop(crop.box_px)), alpha_HW > 0, avoid_HW & (alpha_HW == 0))
+    picture.paste(Image.fromarray(filled_HWC), crop.box_px[:2], Image.fromarray(alpha_HW))
+
+
+def _is_behind(other: Instance, group: Sequence[Instance]) -> bool:
+    """Whether the hole is largely in this object, which must then be continued, as a coat is behind a bag."""
+    if any(one.label == other.label or area(one.box) > area(other.box) for one in group):
+        return False
+    window = grow(enclose(one.box for one in group), 0.2)
+    own_HW = cover_window(group, window, GRID)
+    rim_HW = dilate(own_HW, 5) & ~own_HW
+    return bool((cover_window([other], window, GRID) & rim_HW).sum() > 0.25 * rim_HW.sum())
+
+
+def _groups(objects: Sequence[Instance]) -> list[list[Instance]]:
+    """Objects that nearly touch make one hole."""
+    boxes = [grow(one.box, 0.15) for one in objects]
+    count, numbers = connected_components(intersections(boxes, boxes) > 0) if objects else (0, [])
+    return [[one for one, own in zip(objects, numbers, strict=True) if own == number] for number in range(count)]
