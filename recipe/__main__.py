@@ -10,16 +10,18 @@ import torch
 import typer
 
 from qlcore.pack import BUILT_IN
-from recipe import clip, detectors, unet, vae
+from recipe import clip, detectors, inpainter, unet, vae
 from recipe.training import TrainingRun
 
-# What trains each part, with its steps, batch size and number of scenes. The UNet needs the two before it.
+# What trains each part, with its steps, batch size and number of scenes.
+# The UNet needs the two parts before it, and the inpainter needs the UNet.
 PARTS: dict[str, tuple[Callable[[TrainingRun], None], int, int, int]] = {
     "vae": (vae.train, 10_000, 24, 60_000),
     "clip": (clip.train, 4_000, 384, 120_000),
     "unet": (unet.train, 22_000, 128, 100_000),
     "layout": (detectors.train_layout, 4_000, 48, 40_000),
     "judge": (detectors.train_judge, 3_000, 160, 40_000),
+    "inpainter": (inpainter.train, 2_000, 6, 2_400),
 }
 Part = StrEnum("Part", list(PARTS))  # type: ignore[misc]
 

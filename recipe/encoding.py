@@ -1,5 +1,6 @@
 """The UNet's training data: scenes as the trained autoencoder and CLIP encoders see them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -35,22 +36,26 @@ def load_encoders(run: TrainingRun) -> dict[str, Any]:
 
 
 @torch.no_grad()
+def encode_prompts(run: TrainingRun, parts: dict[str, Any], prompts: Sequence[str]) -> tuple[Tensor, Tensor]:
+    """The tokens of both text encoders side by side, and the pooled text."""
+    ids_BN = parts["tokenizer"](list(prompts), padding="max_length", return_tensors="pt").input_ids.to(run.device)
+    encoders = (parts[name].to(run.device).float() for name in ("text_encoder", "text_encoder_2"))
+    read = [encoder(ids_BN, output_hidden_states=True) for encoder in encoders]
+    return torch.cat([output.hidden_states[-2] for output in read], -1), read[1].text_embeds
+
+
+@torch.no_grad()
 def encode_corpus(run: TrainingRun, parts: dict[str, Any]) -> Encoded:
     vision = CLIPVisionModelWithProjection.from_pretrained(run.folder / "ip-adapter/image_encoder")
-    vae, first, second, vision = (
-        model.to(run.device).float() for model in (parts["vae"], parts["text_encoder"], parts["text_encoder_2"], vision)
-    )
+    vae, vision = (model.to(run.device).float() for model in (parts["vae"], vision))
     corpus = draw_corpus(run, Mix())
-    ids_BN = parts["tokenizer"](corpus.prompts, padding="max_length", return_tensors="pt").input_ids.to(run.device)
     chunks = []
     for rows_B in torch.arange(run.scenes, device=run.device).split(500):
         pixels_BCHW = corpus.pixels(rows_B)
-        read = [encoder(ids_BN[rows_B], output_hidden_states=True) for encoder in (first, second)]
         chunks.append(
             Encoded(
                 vae.encode(pixels_BCHW).latent_dist.mean * vae.config.scaling_factor,
-                torch.cat([output.hidden_states[-2] for output in read], -1),
-                read[1].text_embeds,
+                *encode_prompts(run, parts, [corpus.prompts[row] for row in rows_B.tolist()]),
                 vision(pixels_BCHW).image_embeds,
                 layout_maps(corpus.boxes_BN4[rows_B], corpus.classes_BN[rows_B] >= 0),
             )

@@ -29,11 +29,17 @@ class TrainingRun:
 
 
 def fit(
-    run: TrainingRun, model: nn.Module, loss_of: Callable[[Tensor], Tensor], rate: float, smoothing: float = 0.0
+    run: TrainingRun,
+    model: nn.Module,
+    loss_of: Callable[[Tensor], Tensor],
+    rate: float,
+    smoothing: float = 0.0,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> None:
-    """AdamW with warm-up and cosine decay. `loss_of` takes the indices of a batch of the job's scenes.
+    """AdamW with warm-up and cosine decay. `loss_of` takes the indices of a batch of the run's scenes.
 
-    With `smoothing`, the model ends at the moving average of its weights that has that decay.
+    With `smoothing`, the model ends at the moving average of its weights that has that decay. `checkpoint` is called
+    after each tenth of the steps.
     """
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     average = [weight.detach().clone() for weight in weights]
@@ -57,6 +63,7 @@ def fit(
         if losses and (step % max(run.steps // 10, 1) == 0):
             print(f"{run.name}: step {step} of {run.steps}, loss {sum(losses) / len(losses):.4f}", flush=True)
             losses.clear()
+            checkpoint()
     with torch.no_grad():
         for weight, mean in zip(weights, average, strict=True):
             weight.copy_(mean)

@@ -6,7 +6,7 @@ from PIL import Image
 from torch import Tensor
 
 from qlcore.adapter.baked import BakedAdapter
-from qlcore.canvas import canvas_size
+from qlcore.canvas import training_size
 from qlcore.diffusion.autoencoder import load_autoencoder
 from qlcore.diffusion.blocks import attend
 from qlcore.diffusion.denoiser import load_denoiser
@@ -29,7 +29,7 @@ def attention_maps(
     themselves sum to one everywhere. `mid`: how much each place is attended to in the middle block's self-attention.
     """
     models.keep_only(*LOADERS)
-    denoiser, size = models.get(load_denoiser), canvas_size(picture.size, settings.canvas)
+    denoiser, size = models.get(load_denoiser), training_size(picture.size, settings)
     clean_BCHW = models.get(load_autoencoder).encode([picture], size)
     noise_BCHW = torch.randn(clean_BCHW.shape, generator=torch.Generator().manual_seed(0)).to(models.device)
     alpha = float(denoiser.scheduler.alphas_cumprod[TIMESTEP])

@@ -35,7 +35,7 @@ class QLAdapter(nn.Module):
     """The outputs into F start at zero, so the untrained adapter is exactly the pretrained IP-Adapter."""
 
     def __init__(
-        self, pretrained: IPAdapter, layers: list[str], like: Features, settings: AdapterSettings, seed: int
+        self, pretrained: IPAdapter, keys_values: Tensor, like: Features, settings: AdapterSettings, seed: int
     ) -> None:
         super().__init__()
         generator = torch.Generator().manual_seed(seed)
@@ -47,7 +47,7 @@ class QLAdapter(nn.Module):
         if settings.cmam:
             self.cmam = CMAM(like.caption_SND.shape[-1], feature, settings, generator)
             self.fuse_text = Attention(feature, settings.width, settings, generator, zero=True)
-        self.to_keys_values = nn.Parameter(pretrained.keys_values(layers)[None])
+        self.to_keys_values = nn.Parameter(keys_values[None])
 
     def fuse(self, features: Features) -> Tensor:
         """The fused feature F."""

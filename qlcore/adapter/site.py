@@ -4,15 +4,17 @@ import json
 
 from safetensors import safe_open
 
+from qlcore.diffusion.support import UNetRole, check_supported, unet_role
 from qlcore.errors import Refused, unknown
 from qlcore.pack import Pack
 from qlcore.settings import Settings
 from qlcore.weights import locate
 
 
-def check_site(pack: Pack, settings: Settings) -> None:
+def check_site(pack: Pack, settings: Settings, role: UNetRole = "backbone") -> None:
     """Refuse a site that the UNet lacks, or an IP-Adapter that was made for another image encoder."""
-    unet = json.loads((locate(pack, "backbone") / "unet/config.json").read_bytes())
+    check_supported(pack, role)
+    unet = json.loads((locate(pack, unet_role(pack, role)) / "unet/config.json").read_bytes())
     sites = ["all", "mid_block.attentions.0"]
     for side, blocks in (("down", unet["layers_per_block"]), ("up", unet["layers_per_block"] + 1)):
         for level, kind in enumerate(unet[f"{side}_block_types"]):

@@ -1,11 +1,10 @@
-"""Many images' adapters training in one UNet batch, each with its own weights, optimiser state and noise."""
+"""Many images' adapters training in one UNet batch, each with its own weights, optimiser, step count and noise."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
-from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -19,11 +18,17 @@ from qlcore.diffusion.denoiser import Denoiser
 from qlcore.diffusion.text import Prompts
 from qlcore.settings.training import FinetuneSettings
 
-LOSS_SCALE = 1024
+LOSS_SCALE = 1024.0
 """Keeps float16 gradients from underflowing. Adam is blind to it once its epsilon is scaled alike."""
+LARGEST_LOSS_SCALE = 65536.0
+SCALE_GROWTH_STEPS = 200
+"""In float16, an image's scale halves at each overflow and doubles after so many steps."""
 MOMENTS = ("exp_avg", "exp_avg_sq")
 SAFE_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 """cuDNN's attention can return NaN gradients on Hopper GPUs."""
+
+State = Mapping[str, Tensor]
+"""All that one image needs to go on in any other stack: weights, their moments, `losses` and `loss_scale`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +39,14 @@ class Example:
     features: Features
     latent_CHW: Tensor
     seed: int
-    checkpoint: bytes | None = None
+    known_CHW: Tensor | None = None
+    """The further input channels of an inpainting UNet."""
+    state: State | None = None
+    """None: it has taken no step."""
+
+    @property
+    def steps_done(self) -> int:
+        return len(self.state["losses"]) if self.state else 0
 
 
 class Stack:
@@ -49,41 +61,34 @@ class Stack:
         examples: Sequence[Example],
         settings: FinetuneSettings,
     ) -> None:
-        self._denoiser, self._blocks, self._settings = denoiser, blocks, settings
+        self._denoiser, self._blocks, self._settings, self._examples = denoiser, blocks, settings, examples
         device, rows = denoiser.device, len(examples)
-        self._seeds = [example.seed for example in examples]
         self._features = Features.join([example.features for example in examples])
         self._clean_SCHW = torch.stack([example.latent_CHW for example in examples])
+        known = [example.known_CHW for example in examples if example.known_CHW is not None]
+        self._known_SCHW = torch.stack(known) if denoiser.sees_mask else self._clean_SCHW[:, :0]
         self._condition = denoiser.condition(empty_text, rows, examples[0].size, {})
         self._alphas = denoiser.scheduler.alphas_cumprod.to(device)
         self._noise_SCHW = torch.empty_like(self._clean_SCHW)
         self._timestep_S = torch.empty(rows, dtype=torch.long, device=device)
         self._kept_S = torch.empty(rows, dtype=torch.bool, device=device)
-        self.losses = torch.zeros(settings.steps, rows, device=device)
-        self.steps_done = 0
+        scales = [float((example.state or {}).get("loss_scale", LOSS_SCALE)) for example in examples]
+        self._scale_S = torch.tensor(scales, device=device)
+        self._losses = torch.zeros(settings.steps, rows, device=device)
+        self._taken = 0
 
-        saved = [load(example.checkpoint) for example in examples if example.checkpoint]
         self.network = deepcopy(untrained, {id(untrained.pretrained): untrained.pretrained})
-        restack(self.network, saved or [untrained.state_dict()] * rows, device)
-        self._optimiser = torch.optim.AdamW(
-            self.network.parameters(),
-            settings.learning_rate,
-            eps=1e-8 * LOSS_SCALE,
-            weight_decay=settings.weight_decay,
-            fused=True,
-            capturable=device.type == "cuda",
-        )
-        if saved:
-            self._resume(saved)
+        restack(self.network, [example.state or untrained.state_dict() for example in examples], device)
+        self._optimisers = [self._optimiser(row) for row in range(rows)]
 
-    def train(self) -> Iterator[int]:
-        """Take the remaining steps, yielding the count after each. Nothing here waits for the GPU."""
+    def train(self, steps: int) -> Iterator[int]:
+        """Take so many steps, yielding the count after each. Nothing here waits for the GPU."""
         run = replayed(self._step, self._denoiser.device, warm_ups=2)
-        while self.steps_done < self._settings.steps:
+        while self._taken < steps:
             self._draw()
-            self.losses[self.steps_done] = run()
-            self.steps_done += 1
-            yield self.steps_done
+            self._losses[self._taken] = run()
+            self._taken += 1
+            yield self._taken
 
     @torch.no_grad()
     def bake(self) -> list[BakedAdapter]:
@@ -94,49 +99,83 @@ class Stack:
             BakedAdapter(self.network.settings.site, a.clone(), b.clone()) for a, b in zip(kept, dropped, strict=True)
         ]
 
+    def losses(self, row: int) -> Tensor:
+        """Of every step that the image has taken, here and before."""
+        state = self._examples[row].state
+        return torch.cat([*([state["losses"]] if state else []), self._losses[: self._taken, row].cpu()])
+
     def weights(self, row: int) -> dict[str, Tensor]:
-        return {name: weight[row : row + 1] for name, weight in self.network.state_dict().items()}
+        return {name: weight.detach()[row : row + 1] for name, weight in self.network.named_parameters()}
 
-    def checkpoint(self, row: int) -> bytes:
-        """All that one image needs to go on, in any other stack."""
-        moments = {
-            f"{name}/{moment}": self._optimiser.state[parameter][moment][row : row + 1]
-            for name, parameter in self.network.named_parameters()
-            for moment in MOMENTS
-        }
-        return save({**self.weights(row), **moments, "losses": self.losses[: self.steps_done, row].contiguous()})
+    def state(self, row: int) -> dict[str, Tensor]:
+        """A copy in the host's memory."""
+        optimiser, tensors = self._optimisers[row], self.weights(row)
+        for name, weight in zip(list(tensors), optimiser.param_groups[0]["params"], strict=True):
+            tensors |= {f"{name}/{moment}": optimiser.state[weight][moment] for moment in MOMENTS}
+        tensors |= {"losses": self.losses(row), "loss_scale": self._scale_S[row]}
+        return {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
 
-    def _resume(self, saved: list[dict[str, Tensor]]) -> None:
-        device = self._denoiser.device
-        self.steps_done = len(saved[0]["losses"])
-        self.losses[: self.steps_done] = torch.stack([image["losses"] for image in saved], 1)
-        for name, parameter in self.network.named_parameters():
-            state = {moment: torch.cat([image[f"{name}/{moment}"] for image in saved]).to(device) for moment in MOMENTS}
-            self._optimiser.state[parameter] = {**state, "step": torch.tensor(float(self.steps_done), device=device)}
+    def _optimiser(self, row: int) -> torch.optim.AdamW:
+        """One image's, over its slices of the stacked weights."""
+        device, example, weights = self._denoiser.device, self._examples[row], self.weights(row)
+        optimiser = torch.optim.AdamW(
+            weights.values(),
+            self._settings.learning_rate,
+            eps=1e-8 * LOSS_SCALE,
+            weight_decay=self._settings.weight_decay,
+            fused=True,
+            capturable=device.type == "cuda",
+        )
+        if example.state:
+            for name, weight in weights.items():
+                moments = {moment: example.state[f"{name}/{moment}"].to(device, copy=True) for moment in MOMENTS}
+                optimiser.state[weight] = {**moments, "step": torch.tensor(float(example.steps_done), device=device)}
+        return optimiser
 
     def _draw(self) -> None:
         """This step's randomness, which depends on the image's seed and the step's number alone."""
         draws = []
-        for seed in self._seeds:
-            generator = torch.Generator().manual_seed(seed + self.steps_done)
+        for row, example in enumerate(self._examples):
+            step = example.steps_done + self._taken
+            generator = torch.Generator().manual_seed(example.seed + step)
             noise = torch.randn(self._noise_SCHW.shape[1:], generator=generator)
             timestep = torch.randint(self._settings.min_timestep, len(self._alphas), (), generator=generator)
             draws.append((noise, timestep, torch.rand((), generator=generator) >= self._settings.dropout))
+            if self._denoiser.dtype == torch.float16 and (step + 1) % SCALE_GROWTH_STEPS == 0:
+                self._scale_S[row].mul_(2).clamp_(max=LARGEST_LOSS_SCALE)
         slots = (self._noise_SCHW, self._timestep_S, self._kept_S)
         for slot, column in zip(slots, zip(*draws, strict=True), strict=True):
             drawn = torch.stack(column)
-            slot.copy_(drawn.pin_memory() if slot.is_cuda else drawn, non_blocking=True)
+            # MPS would read a non-blocking copy's source after it is freed.
+            slot.copy_(drawn.pin_memory() if slot.is_cuda else drawn, non_blocking=slot.is_cuda)
 
     def _step(self) -> Tensor:
         with sdpa_kernel(SAFE_ATTENTION):
-            image = self._denoiser.split(self.network.settings.site, self.network(self._features, self._kept_S))
-            alpha = self._alphas[self._timestep_S].view(-1, 1, 1, 1)
-            noisy_SCHW = alpha.sqrt() * self._clean_SCHW + (1 - alpha).sqrt() * self._noise_SCHW
-            guess_SCHW = self._denoiser(
-                noisy_SCHW, self._timestep_S, self._condition._replace(image=image), self._blocks
-            )
-            loss_S = (guess_SCHW - self._noise_SCHW).square().mean((1, 2, 3))  # Eq. 8
-            (loss_S.sum() * LOSS_SCALE).backward()
-        self._optimiser.step()
-        self._optimiser.zero_grad()
+            keys_values_SND = self.network(self._features, self._kept_S)
+            # All gradient reaches the float32 network through this one small tensor, so overflow is caught here.
+            site_SND = keys_values_SND.detach().requires_grad_()
+            loss_S = self._loss(site_SND)
+            [scaled_SND] = torch.autograd.grad((loss_S * self._scale_S).sum(), site_SND)
+            finite_S = scaled_SND.isfinite().flatten(1).all(1)
+            gradient_SND = scaled_SND * (LOSS_SCALE / self._scale_S)[:, None, None]
+            keys_values_SND.backward(torch.where(finite_S[:, None, None], gradient_SND, 0))
+        self._scale_S.copy_(torch.where(finite_S, self._scale_S, self._scale_S / 2))
+        gradients = [weight.grad for weight in self.network.parameters()]
+        for row, optimiser in enumerate(self._optimisers):
+            for weight, gradient in zip(optimiser.param_groups[0]["params"], gradients, strict=True):
+                weight.grad = None if gradient is None else gradient[row : row + 1]
+            optimiser.step()
+            optimiser.zero_grad()
+        self.network.zero_grad()
         return loss_S.detach()
+
+    def _loss(self, keys_values_SND: Tensor) -> Tensor:
+        """Eq. 8, for each image."""
+        denoiser, clean_SCHW, noise_SCHW = self._denoiser, self._clean_SCHW, self._noise_SCHW
+        condition = self._condition._replace(image=denoiser.split(self.network.settings.site, keys_values_SND))
+        alpha = self._alphas[self._timestep_S].view(-1, 1, 1, 1)
+        signal, sigma = alpha.sqrt(), (1 - alpha).sqrt()
+        input_SCHW = torch.cat([signal * clean_SCHW + sigma * noise_SCHW, self._known_SCHW], 1)
+        guess_SCHW, _ = denoiser(input_SCHW, self._timestep_S, condition, self._blocks)
+        target_SCHW = signal * noise_SCHW - sigma * clean_SCHW if denoiser.predicts_velocity else noise_SCHW
+        return (guess_SCHW - target_SCHW).square().mean((1, 2, 3))

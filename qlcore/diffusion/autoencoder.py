@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from diffusers import AutoencoderKL
+from diffusers.models.autoencoders.vae import DiagonalGaussianDistribution
 from PIL import Image
 from torch import Tensor
 
@@ -18,7 +19,7 @@ from qlcore.threads import in_threads
 from qlcore.weights import locate
 
 CHUNK = 4
-"""Full-resolution activations are large, and a few pictures already fill a GPU."""
+"""Pictures of up to 512 px in one pass. Full-resolution activations are large, and so few already fill a GPU."""
 
 
 class Autoencoder:
@@ -33,19 +34,27 @@ class Autoencoder:
     def latent_shape(self, size: Size) -> tuple[int, int, int]:
         return self.vae.config.latent_channels, size[1] // self.factor, size[0] // self.factor
 
-    @torch.no_grad()
-    def encode(self, pictures: Sequence[Image.Image], size: Size, blocks: Blocks = PLAIN) -> Tensor:
-        """Scaled float32 latents of the pictures, each stretched to `size`."""
+    def pixels(self, pictures: Sequence[Image.Image], size: Size) -> Tensor:
+        """The pictures in -1..1, each stretched to `size`."""
         arrays = in_threads(lambda picture: np.asarray(picture.resize(size, Image.Resampling.LANCZOS)), pictures)
         pixels_BHWC = torch.from_numpy(np.stack(arrays))
-        pixels_BCHW = (pixels_BHWC.to(self.vae.device).permute(0, 3, 1, 2) / 127.5 - 1).to(self.vae.dtype)
-        mean_BCHW, _ = self.vae.quant_conv(_in_chunks(self.vae.encoder, pixels_BCHW, blocks)).chunk(2, 1)
-        return mean_BCHW.float() * self.vae.config.scaling_factor
+        return (pixels_BHWC.to(self.vae.device).permute(0, 3, 1, 2) / 127.5 - 1).to(self.vae.dtype)
+
+    def encode(self, pictures: Sequence[Image.Image], size: Size, blocks: Blocks = PLAIN) -> Tensor:
+        return self.encode_pixels(self.pixels(pictures, size), blocks)
+
+    @torch.no_grad()
+    def encode_pixels(self, pixels_BCHW: Tensor, blocks: Blocks, noise_BCHW: Tensor | None = None) -> Tensor:
+        """Scaled float32 latents: the posterior's mean, or with `noise` a sample of it."""
+        encoded_BCHW = _in_chunks(self.vae.encoder, pixels_BCHW, blocks, 1)
+        posterior = DiagonalGaussianDistribution(self.vae.quant_conv(encoded_BCHW).float())
+        latents_BCHW = posterior.mean if noise_BCHW is None else posterior.mean + posterior.std * noise_BCHW
+        return latents_BCHW * self.vae.config.scaling_factor
 
     @torch.no_grad()
     def decode(self, latents_BCHW: Tensor, blocks: Blocks = PLAIN) -> list[Image.Image | ItemError]:
         unscaled_BCHW = (latents_BCHW / self.vae.config.scaling_factor).to(self.vae.dtype)
-        pixels_BCHW = _in_chunks(self.vae.decoder, self.vae.post_quant_conv(unscaled_BCHW), blocks).float()
+        pixels_BCHW = _in_chunks(self.vae.decoder, self.vae.post_quant_conv(unscaled_BCHW), blocks, self.factor).float()
         finite_B = pixels_BCHW.isfinite().flatten(1).all(1).tolist()
         bytes_BHWC = ((pixels_BCHW + 1) * 127.5).clamp(0, 255).round().byte().permute(0, 2, 3, 1).contiguous().cpu()
         return [
@@ -56,10 +65,11 @@ class Autoencoder:
         ]
 
 
-def _in_chunks(module: torch.nn.Module, x_BCHW: Tensor, blocks: Blocks) -> Tensor:
-    """Only full chunks take the given blocks, which keeps compiled code to one shape."""
-    chunks = [chunk.clone(memory_format=torch.channels_last) for chunk in x_BCHW.split(CHUNK)]
-    return torch.cat([(blocks if len(chunk) == CHUNK else PLAIN).whole(module, chunk) for chunk in chunks])
+def _in_chunks(module: torch.nn.Module, x_BCHW: Tensor, blocks: Blocks, factor: int) -> Tensor:
+    """`factor` is the pixels across a cell of `x`. Only full chunks take the blocks, so compiled code has one shape."""
+    full = min(max(round(CHUNK * 512**2 / (x_BCHW[0, 0].numel() * factor**2)), 1), CHUNK)
+    chunks = [chunk.clone(memory_format=torch.channels_last) for chunk in x_BCHW.split(full)]
+    return torch.cat([(blocks if len(chunk) == full else PLAIN).whole(module, chunk) for chunk in chunks])
 
 
 def load_autoencoder(models: Models) -> Autoencoder:

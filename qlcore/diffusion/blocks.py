@@ -9,7 +9,6 @@ import torch
 import torch.nn.functional as F
 from platformdirs import user_cache_path
 from torch import Tensor
-from torch._inductor.runtime.cache_dir_utils import cache_dir, default_cache_dir
 
 
 def attend(q_BND: Tensor, k_BND: Tensor, v_BND: Tensor, heads: int, mask: Tensor | None = None) -> Tensor:
@@ -66,9 +65,10 @@ PLAIN = Blocks(resnet, to_tokens, layer, whole)
 @cache
 def compiled() -> Blocks:
     """Blocks of one shape share their code, so 70 layers cost a handful of compilations."""
+    from torch._inductor.runtime.cache_dir_utils import cache_dir, default_cache_dir
+
     # Torch's own choice is a temporary folder; compiled blocks should outlive a reboot.
     if cache_dir() == default_cache_dir():
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(user_cache_path("ql-edit") / "compiled")
-    torch.backends.cudnn.benchmark = True
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 1024
     return Blocks(*(torch.compile(block, dynamic=False, fullgraph=True) for block in PLAIN))

@@ -1,6 +1,7 @@
 """SDXL's UNet, conditioned by keys and values that are projected once and not at every step."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -10,9 +11,12 @@ from torch import Tensor
 from qlcore.canvas import Size
 from qlcore.diffusion.blocks import PLAIN, Blocks
 from qlcore.diffusion.loading import load_frozen
+from qlcore.diffusion.lora import merge_lora
+from qlcore.diffusion.support import UNetRole, check_supported, scheduler_config, unet_role
 from qlcore.diffusion.text import Prompts
 from qlcore.diffusion.upsampling import merge_upsamplers
 from qlcore.models import Models
+from qlcore.pack import LORA_SUFFIX, Pack
 from qlcore.weights import locate
 
 SDXL_BYTES = 5_135_000_000
@@ -27,12 +31,24 @@ class Condition(NamedTuple):
     """The same for the image branch, at the site's layers only."""
 
 
+class Prediction(NamedTuple):
+    output_BCHW: Tensor
+    """The noise, or the velocity."""
+    deep_BCHW: Tensor
+    """What the levels below the outer one gave."""
+
+
 class Denoiser:
-    def __init__(self, models: Models) -> None:
-        folder = locate(models.pack, "backbone")
+    def __init__(self, models: Models, role: UNetRole = "backbone") -> None:
+        pack = models.pack
+        check_supported(pack, role)
         self.device, self.dtype = models.device, models.dtype
-        self.scheduler = EulerDiscreteScheduler.from_pretrained(folder / "scheduler")
-        self.unet = load_frozen(UNet2DConditionModel, folder / "unet", self.device, self.dtype)
+        self.scheduler = EulerDiscreteScheduler.from_config(scheduler_config(pack, role))
+        self.predicts_velocity = self.scheduler.config.prediction_type == "v_prediction"
+        self.unet = load_frozen(UNet2DConditionModel, locate(pack, role) / "unet", self.device, self.dtype)
+        self.sees_mask = self.unet.config.in_channels > self.unet.config.out_channels
+        if role == "inpainter" and pack.model(role).lora:
+            merge_lora(self.unet, locate(pack, role + LORA_SUFFIX))
         self.unet.to(memory_format=torch.channels_last)
         self._bytes = sum(weight.nbytes for weight in self.unet.parameters())
         merge_upsamplers(self.unet.up_blocks)
@@ -78,8 +94,18 @@ class Denoiser:
         added_BD = self.unet.add_embedding(torch.cat([pooled_BD.expand(rows, -1), framing_D.expand(rows, -1)], -1))
         return Condition(added_BD, text, image)
 
-    def __call__(self, x_BCHW: Tensor, timestep_B: Tensor, condition: Condition, blocks: Blocks = PLAIN) -> Tensor:
-        """The predicted noise. The weights are frozen, so nothing before the site keeps gradients."""
+    def __call__(
+        self,
+        x_BCHW: Tensor,
+        timestep_B: Tensor,
+        condition: Condition,
+        blocks: Blocks = PLAIN,
+        deep_BCHW: Tensor | None = None,
+    ) -> Prediction:
+        """Given an earlier pass's `deep` features, only the outer level runs (DeepCache; Ma et al., 2024).
+
+        The weights are frozen, so nothing before the site keeps gradients.
+        """
         unet = self.unet
         time_BD = unet.time_embedding(unet.time_proj(timestep_B).to(self.dtype)) + condition.added_BD
 
@@ -93,25 +119,40 @@ class Denoiser:
                 tokens = blocks.layer(block, tokens, condition.text.get(name), condition.image.get(name))
             return x + transformer.proj_out(tokens).unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
-        x = unet.conv_in(x_BCHW.to(self.dtype, memory_format=torch.channels_last))
-        skips = [x]
-        for level in unet.down_blocks:
+        def down(level: Any) -> None:
             for index, block in enumerate(level.resnets):
-                x = transform(level, index, blocks.resnet(block, x, None, time_BD))
-                skips.append(x)
-            for downsample in level.downsamplers or ():
-                x = downsample(x)
-                skips.append(x)
-        first, second = unet.mid_block.resnets
-        x = transform(unet.mid_block, 0, blocks.resnet(first, x, None, time_BD))
-        x = blocks.resnet(second, x, None, time_BD)
-        for level in unet.up_blocks:
+                skips.append(transform(level, index, blocks.resnet(block, skips[-1], None, time_BD)))
+
+        def up(level: Any, x: Tensor) -> Tensor:
             for index, block in enumerate(level.resnets):
                 x = transform(level, index, blocks.resnet(block, x, skips.pop(), time_BD))
             for upsample in level.upsamplers or ():
                 x = upsample(x, skips[-1].shape[2:])
-        return unet.conv_out(unet.conv_act(unet.conv_norm_out(x))).float()
+            return x
+
+        skips = [unet.conv_in(x_BCHW.to(self.dtype, memory_format=torch.channels_last))]
+        down(unet.down_blocks[0])
+        if deep_BCHW is None:
+            for above, level in pairwise(unet.down_blocks):
+                skips.append(above.downsamplers[0](skips[-1]))
+                down(level)
+            first, second = unet.mid_block.resnets
+            x = transform(unet.mid_block, 0, blocks.resnet(first, skips[-1], None, time_BD))
+            x = blocks.resnet(second, x, None, time_BD)
+            for level in unet.up_blocks[:-1]:
+                x = up(level, x)
+            deep_BCHW = x
+        x = up(unet.up_blocks[-1], deep_BCHW)
+        return Prediction(unet.conv_out(unet.conv_act(unet.conv_norm_out(x))).float(), deep_BCHW)
 
 
 def load_denoiser(models: Models) -> Denoiser:
-    return Denoiser(models)
+    return Denoiser(models, "backbone")
+
+
+def denoiser_loader(pack: Pack, role: UNetRole) -> Callable[[Models], Denoiser]:
+    return load_denoiser if unet_role(pack, role) == "backbone" else _load_inpainter
+
+
+def _load_inpainter(models: Models) -> Denoiser:
+    return Denoiser(models, "inpainter")

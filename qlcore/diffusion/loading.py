@@ -1,19 +1,18 @@
 """Strict loading of a diffusers or transformers model from its folder."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import diffusers
 import torch
-import transformers
 
 from qlcore.errors import Refused
 
 
 def load_frozen(model_class: Any, folder: Path, device: torch.device, dtype: torch.dtype) -> Any:
     """The model, frozen, from safetensors that hold exactly its weights."""
-    for library in (diffusers, transformers):
-        library.utils.logging.disable_progress_bar()
+    library = model_class.__module__.partition(".")[0]
+    import_module(f"{library}.utils.logging").disable_progress_bar()
     model, found = model_class.from_pretrained(
         folder,
         variant="fp16" if any(folder.glob("*.fp16*.safetensors")) else None,

@@ -1,13 +1,35 @@
 """Euler sampling with guidance and held regions."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from diffusers import EulerDiscreteScheduler
 from torch import Tensor
 
-from qlcore.settings.editing import EditSettings
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """What the rows of one batch share."""
+
+    steps: int
+    """Of the whole schedule."""
+    taken: int
+    """The last so many are run."""
+    from_noise: bool
+    """Even the highest noise leaves a picture's mean colour readable, so at full strength none of it is mixed in."""
+    guided: int
+    """The first so many of those run are guided."""
+    guidance: float
+    negative_prompt: str | None = None
+    adapter_scale: float
+    adapter_share: float
+    deep_interval: int = 1
+
+    @property
+    def passes(self) -> int:
+        return self.taken + self.guided
 
 
 class Step(NamedTuple):
@@ -16,27 +38,33 @@ class Step(NamedTuple):
     next_sigma: float
     guided: bool
     adapted: bool
+    deep: bool
+    """It runs the whole UNet. Otherwise only the outer level runs, on the deep features of the last step that did."""
 
 
 Predict = Callable[[Tensor, Step], Tensor]
 """The noise in a scaled latent."""
 
 
-def step_counts(settings: EditSettings, strength: float) -> tuple[int, int]:
-    """How many steps a denoising of `strength` takes, and how many of them are guided."""
-    steps = max(round(settings.steps * strength), 1)
-    return steps, round(steps * settings.guided_share) if settings.guidance > 1 else 0
-
-
-def schedule(scheduler: EulerDiscreteScheduler, settings: EditSettings, strength: float) -> list[Step]:
-    """The last `strength` of the scheduler's steps."""
-    scheduler.set_timesteps(settings.steps)
-    steps, guided = step_counts(settings, strength)
-    timesteps, sigmas = scheduler.timesteps[-steps:].tolist(), scheduler.sigmas[-steps - 1 :].tolist()
+def schedule(scheduler: EulerDiscreteScheduler, sampling: Sampling) -> list[Step]:
+    scheduler.set_timesteps(sampling.steps)
+    taken = sampling.taken
+    timesteps, sigmas = scheduler.timesteps[-taken:].tolist(), scheduler.sigmas[-taken - 1 :].tolist()
     return [
-        Step(timesteps[i], sigmas[i], sigmas[i + 1], i < guided, i < steps * settings.adapter_share)
-        for i in range(steps)
+        Step(
+            timesteps[i],
+            sigmas[i],
+            sigmas[i + 1],
+            guided=i < sampling.guided,
+            adapted=i < taken * sampling.adapter_share,
+            deep=i % sampling.deep_interval == 0,
+        )
+        for i in range(taken)
     ]
+
+
+def noise_from_velocity(velocity_BCHW: Tensor, scaled_BCHW: Tensor, sigma: float) -> Tensor:
+    return (velocity_BCHW + sigma * scaled_BCHW) / (sigma**2 + 1) ** 0.5
 
 
 def sample(

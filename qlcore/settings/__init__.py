@@ -7,10 +7,10 @@ from qlcore.errors import Refused
 from qlcore.settings.anchored import AnchoredSettings
 from qlcore.settings.baselines import BaselineSettings
 from qlcore.settings.detection import DetectSettings, ScoreSettings
-from qlcore.settings.editing import CanvasSettings, EditSettings
+from qlcore.settings.editing import CanvasSettings, EditSettings, InpaintSettings
 from qlcore.settings.runtime import RuntimeSettings
 from qlcore.settings.section import Section, validated
-from qlcore.settings.training import AdapterSettings, FinetuneSettings
+from qlcore.settings.training import AdapterSettings, EarlyStopSettings, FinetuneSettings
 
 
 class Settings(Section):
@@ -18,7 +18,9 @@ class Settings(Section):
     detect: DetectSettings = DetectSettings()
     adapter: AdapterSettings = AdapterSettings()
     finetune: FinetuneSettings = FinetuneSettings()
+    early_stop: EarlyStopSettings = EarlyStopSettings()
     edit: EditSettings = EditSettings()
+    inpaint: InpaintSettings = InpaintSettings()
     anchored: AnchoredSettings = AnchoredSettings()
     baselines: BaselineSettings = BaselineSettings()
     score: ScoreSettings = ScoreSettings()

@@ -10,6 +10,15 @@ class CanvasSettings(Section):
     """Side in pixels of the square on which the UNet works. Other shapes get about the same area."""
 
 
+class InpaintSettings(Section):
+    prompt: str = Field("{prompt}", pattern=r"\{prompt\}")
+    """The words around the description of what to draw. Style edits go without."""
+    negative_prompt: str | None = None
+    """What guidance steers away from. Style edits go without."""
+    deep_interval: int = Field(1, ge=1, le=10)
+    """The whole UNet runs at one step in so many. The steps between reuse its deep features. 1 turns that off."""
+
+
 class EditSettings(Section):
     steps: int = Field(30, ge=1, le=1000)
     """Denoising steps."""

@@ -28,7 +28,9 @@ class AdapterSettings(Section):
 
 class FinetuneSettings(Section):
     steps: int = Field(2100, ge=0)
-    """Optimiser steps for each image. 0 gives the untuned IP-Adapter."""
+    """Optimiser steps for each image, or with `early_stop` the most. 0 gives the untuned IP-Adapter."""
+    size: int | None = Field(None, ge=64, le=2048)
+    """In place of `canvas.size` while training. An adapter's keys and values do not depend on the size."""
     learning_rate: float = Field(2.5e-4, gt=0)
     """AdamW's learning rate."""
     weight_decay: float = Field(0.01, ge=0)
@@ -41,3 +43,10 @@ class FinetuneSettings(Section):
     """Seeds the initial weights and, with the picture, the noise."""
     keep_weights: bool = False
     """Store the full trained weights beside the baked keys and values."""
+
+
+class EarlyStopSettings(Section):
+    enabled: bool = True
+    """For `anchored`, stop fine-tuning a picture once a sample with its adapter shows the layout."""
+    first: int = Field(25, ge=1)
+    """The adapter is tried untuned, after this many steps, and then each time that its steps have doubled."""

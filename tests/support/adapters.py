@@ -1,4 +1,4 @@
-"""Scenes as lessons, and quick fine-tunes of them."""
+"""Scenes as training samples, and quick fine-tunes of them."""
 
 import numpy as np
 

@@ -11,7 +11,6 @@ from qlcore.adapter import finetune
 from qlcore.adapter.baked import BakedAdapter
 from qlcore.adapter.ilfm import patch_boxes
 from qlcore.adapter.network import Features
-from qlcore.adapter.pretrained import load_ip_adapter
 from qlcore.adapter.site import check_site
 from qlcore.adapter.stacked import restack
 from qlcore.diffusion.denoiser import load_denoiser
@@ -35,7 +34,7 @@ def stacked(models, settings, samples):
 
 @pytest.fixture(scope="module")
 def network(models, settings, samples, stacked):
-    """The first lesson's trained modules, and its features."""
+    """The first sample's trained modules, and its features."""
     features = finetune.encode(models, settings, samples[0]).features
     network = finetune.untrained_adapter(models, settings, features)
     restack(network, [load(stacked[0].weights)], models.device)
@@ -86,9 +85,9 @@ def test_patch_boxes_are_x_then_y_row_by_row():
 def test_a_non_finite_loss_fails_that_image_alone(models, settings, samples, stacked, monkeypatch):
     encode = finetune.encode
 
-    def poisoned(models, settings, training_sample):
-        example = encode(models, settings, training_sample)
-        return replace(example, latent_CHW=example.latent_CHW * torch.nan) if training_sample is samples[1] else example
+    def poisoned(models, settings, sample, unet):
+        example = encode(models, settings, sample, unet)
+        return replace(example, latent_CHW=example.latent_CHW * torch.nan) if sample is samples[1] else example
 
     monkeypatch.setattr(finetune, "encode", poisoned)
     first, second = train(models, settings, samples[:2], STEPS)
@@ -169,4 +168,4 @@ def test_an_encoder_that_does_not_fit_the_adapter_is_refused_with_both_names(min
 def test_a_missing_tensor_is_refused(mini, settings, tmp_path, role, file, key):
     pack = altered(mini, tmp_path, role, file, lambda tensors: tensors.pop(key))
     with pytest.raises(Refused, match=key):
-        Models(pack, settings.runtime).get(load_ip_adapter)
+        train(Models(pack, settings.runtime), settings, [training_sample(1)], 0)

@@ -10,7 +10,7 @@ import torch
 
 from qlcore.adapter import stack
 from qlcore.batching import in_batches
-from qlcore.diffusion import acceleration, blocks, painter
+from qlcore.diffusion import acceleration, blocks, pipeline
 from qlcore.diffusion.pipeline import SampleRequest, generate
 from qlcore.errors import ItemError
 from qlcore.models import Models
@@ -25,7 +25,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 @contextmanager
 def without_graphs():
     with pytest.MonkeyPatch.context() as patch:
-        for module in (stack, painter):
+        for module in (stack, pipeline):
             patch.setattr(module, "replayed", lambda step, *_, **__: step)
         yield
 
