@@ -95,15 +95,13 @@ class InpainterRef(PipelineRef):
     """`sdxl`: the folder's `unet`, run with the backbone's other parts. `diffusers`: the folder's whole pipeline."""
     pipeline: str | None = None
     """For the kind `diffusers`, the class to run. Unset: the inpainting class that diffusers picks for the folder."""
-    prompt: str = Field("{prompt}", pattern=r"\{prompt\}")
-    """For the kind `diffusers`, the words around the description of what to draw."""
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         if self.kind not in INPAINTER_KINDS:
             raise ValueError(unknown("kind of inpainter", self.kind, INPAINTER_KINDS).rstrip("."))
-        if self.kind == "sdxl" and (self.pipeline or self.arguments or self.prompt != "{prompt}"):
-            raise ValueError("pipeline, arguments and prompt need `kind: diffusers`")
+        if self.kind == "sdxl" and (self.pipeline or self.arguments):
+            raise ValueError("pipeline and arguments need `kind: diffusers`")
         return self
 
 

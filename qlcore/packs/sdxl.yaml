@@ -45,12 +45,17 @@ open_judge:
   revision: cfd3195ba4ea9592eec887ded089f4c08eff231d
   threshold: 0.25
 reward:
-  hub: THUDM/ImageReward
+  hub: zai-org/ImageReward
   revision: 5736be03b2652728fb87788c9797b0570450ab72
   path: ImageReward.pt
 reward_tokenizer:
   hub: google-bert/bert-base-uncased
   revision: 86b5e0934494bd15c9632b12f734a8a67f723594
+settings:
+  canvas.size: 1024
+  finetune.size: 512
+  inpaint.prompt: a photo of {prompt}, natural light, sharp focus
+  inpaint.negative_prompt: cartoon, illustration, painting, 3d render, blurry, low quality, deformed, text, watermark
 
 # Baselines, fetched only when a run names one, as in `--methods editor:magicbrush`.
 editors:

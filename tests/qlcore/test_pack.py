@@ -2,12 +2,15 @@ import pytest
 from pydantic import TypeAdapter
 
 from qlcore.errors import Refused
-from qlcore.pack import Pack, load_pack
+from qlcore.pack import BUILT_IN, Pack, load_pack
 from qlcore.settings import resolve
+from qlcore.weights import models_of
 from tests.support.packs import write_pack
 
+NAMES = sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
 
-@pytest.mark.parametrize("name", ["mini", "sdxl"])
+
+@pytest.mark.parametrize("name", NAMES)
 def test_a_built_in_pack_travels_as_json_without_this_installs_path(name):
     pack = load_pack(name)
     text = TypeAdapter(Pack).dump_json(pack)
@@ -15,11 +18,28 @@ def test_a_built_in_pack_travels_as_json_without_this_installs_path(name):
     assert b"qlcore" not in text
 
 
-def test_every_model_of_the_default_pack_is_pinned():
-    pack = load_pack("sdxl")
-    refs = [ref for _, ref in pack if hasattr(ref, "pinned")] + list(pack.editors.values())
-    assert len(refs) == 13
-    assert all(ref.pinned for ref in refs)
+@pytest.mark.parametrize("name", NAMES)
+def test_a_built_in_pack_pins_its_hub_models_and_has_valid_settings(name):
+    pack = load_pack(name)
+    refs = [*models_of(pack, pack.roles()).values(), *pack.editors.values()]
+    assert pack.name == name
+    assert all(ref.pinned or ref.folder for ref in refs)
+    assert resolve(pack.settings).canvas.size == 1024 or not pack.needs_gpu
+
+
+@pytest.mark.parametrize(
+    ("base", "kept"), [("sdxl", False), ("mini", False), ("sdxl-lightning", True), ("flux2-klein", True)]
+)
+def test_a_packs_own_backbone_is_not_hidden_by_the_inpainting_twin_of_its_bases(tmp_path, base, kept):
+    assert write_pack(tmp_path, base).inpainter == load_pack(base).inpainter
+    assert write_pack(tmp_path, base, backbone={"folder": "mine"}).inpainter == (
+        load_pack(base).inpainter if kept else None
+    )
+    assert write_pack(tmp_path, base, backbone={"folder": "mine"}, inpainter={"folder": "x"}).inpainter
+
+
+def test_a_pack_says_when_its_detector_is_its_judge():
+    assert [load_pack(name).self_judged for name in ("photo", "mini", "sdxl")] == [True, False, False]
 
 
 def test_a_pack_file_overrides_parts_of_its_base(tmp_path, mini):
@@ -49,7 +69,10 @@ def test_a_new_editor_joins_the_presets(tmp_path):
         ({"reward": {"folder": "x"}}, "both reward and reward_tokenizer"),
         ({"settings": ["finetune.steps=3"]}, "map names to values"),
         ({"settings": {"finetune.step": 3}}, "Did you mean 'finetune.steps'"),
-        ({role: {"kind": "yolo", "folder": "x"} for role in ("judge", "detector")}, "another model as the judge"),
+        ({"inpainter": {"folder": "x", "kind": "difusers"}}, "Did you mean 'diffusers'"),
+        ({"inpainter": {"folder": "x", "pipeline": "FluxFillPipeline"}}, "need `kind: diffusers`"),
+        ({"inpainter": {"folder": "x"}, "backbone": None}, "from a backbone"),
+        ({"eraser": {"folder": "x", "path": "big-lama.pt"}}, "must be an ONNX file"),
     ],
 )
 def test_a_bad_entry_is_refused_by_name(tmp_path, entries, message):

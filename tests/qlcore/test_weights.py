@@ -68,12 +68,21 @@ def test_a_pinned_fingerprint_needs_no_files_and_covers_options_and_stand_ins(tm
     assert len({fingerprint(one, "backbone") for one in packs}) == 1
 
 
+def test_the_default_packs_models_keep_the_fingerprints_that_stores_hold(offline):
+    pack = load_pack("sdxl")
+    held = {"backbone": "64de3375", "ip_adapter": "442fd386", "image_encoder": "d8cff9d8", "detector": "3e9f7209"}
+    held |= {"judge": "d1d65cb7", "reward": "8e578efd", "editor:magicbrush": "5e02a9d5"}
+    assert {role: fingerprint(pack, role)[:8] for role in held} == held
+    snapshot = cache(offline, pack.reward.model_copy(update={"hub": "THUDM/ImageReward"}), [pack.reward.path])
+    assert locate(pack, "reward").parent == snapshot
+
+
 def test_everything_missing_is_reported_at_once(tmp_path, mini, offline):
     shutil.copytree(locate(mini, "backbone"), tmp_path / "part", ignore=shutil.ignore_patterns("vae"))
     pack = write_pack(tmp_path, "sdxl", backbone={"folder": "part"}, image_encoder={"folder": "gone"})
     with pytest.raises(Refused) as refusal:
         check_available(pack, ["backbone", "image_encoder", "reward"])
-    for words in ("no vae/config.json, vae/*.safetensors", "no such folder", "THUDM/ImageReward", "reward_tokenizer"):
+    for words in ("no vae/config.json, vae/*.safetensors", "no such folder", "zai-org/ImageReward", "reward_tokenizer"):
         assert words in str(refusal.value)
 
 

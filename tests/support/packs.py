@@ -23,9 +23,8 @@ def on_cpu(pack):
 def published(role):
     """The `sdxl` pack's entry for a role. Skips the test where the hub cannot be reached."""
     pack = load_pack("sdxl")
-    alone = pack.model_copy(update={"open_detector": None, "open_judge": None})
     try:
-        check_available(alone, [role])
+        check_available(pack, [role])
     except Refused as refusal:
         pytest.skip(str(refusal))
     return pack.model(role).model_dump(exclude_defaults=True)
