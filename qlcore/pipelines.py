@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def load_pipeline(models: Models, role: str, needs: tuple[str, ...], class_for: Callable[[Path], Any]) -> Any:
-    """The role's pipeline, as the class that `class_for` picks for its folder. Its call must take what is in `needs`."""
+    """The role's pipeline, as the class that `class_for` picks for its folder. Its call must take all of `needs`."""
     ref: PipelineRef = models.pack.model(role)
     folder = locate(models.pack, role)
     for library in (diffusers, transformers):

@@ -1,7 +1,7 @@
 """Any diffusers pipeline that takes a picture and a mask, as the pack's inpainter of the kind `diffusers`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from qlcore.batching import in_batches
 from qlcore.errors import ItemError, Refused, unknown
 from qlcore.inpainters import Inpainted, InpaintRequest
 from qlcore.models import Models
-from qlcore.pack import InpainterRef, Options
+from qlcore.pack import InpainterRef, Options, Pack
 from qlcore.pipelines import draw, load_pipeline, parameters
 from qlcore.settings import Settings
 
@@ -24,7 +24,8 @@ def load_inpainter(models: Models) -> Any:
     return load_pipeline(models, "inpainter", ("prompt", "image", "mask_image"), class_for)
 
 
-LOADERS = (load_inpainter,)
+def loaders(pack: Pack) -> tuple[Callable[[Models], Any], ...]:
+    return (load_inpainter,)
 
 
 def inpaint(models: Models, settings: Settings, requests: Sequence[InpaintRequest]) -> list[Inpainted | ItemError]:

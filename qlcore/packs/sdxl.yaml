@@ -54,8 +54,10 @@ reward_tokenizer:
 settings:
   canvas.size: 1024
   finetune.size: 512
-  inpaint.prompt: a photo of {prompt}, natural light, sharp focus
-  inpaint.negative_prompt: cartoon, illustration, painting, 3d render, blurry, low quality, deformed, text, watermark
+  early_stop.first: 100
+  inpaint.prompt: a photograph of {prompt}, natural light, sharp focus
+  inpaint.negative_prompt: blurry, low quality, deformed, drawing, painting, cartoon, text, watermark
+  inpaint.deep_interval: 2
 
 # Baselines, fetched only when a run names one, as in `--methods editor:magicbrush`.
 editors:
