@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -10,9 +12,10 @@ from qlcore import images
 from qlcore.boxes import area
 from qlcore.datasets.sample import COUNTS, DatasetSpec, Sample, without
 from qlcore.errors import ItemError, Refused, unknown
-from qlcore.inputs.coco import Coco, CocoPicture, picture_folder, read_coco
+from qlcore.inputs import Labels, coco
+from qlcore.inputs.listed import Listed
 from qlcore.inputs.tables import about
-from qlcore.inputs.urls import absolute, beside, file_name, read_source, shown, suffix
+from qlcore.inputs.urls import absolute, file_name, read_source, shown, suffix
 from qlcore.language.words import plain_class
 
 SMALLEST = 0.002
@@ -21,22 +24,44 @@ PLACES = ("on a beach", "in the snow", "in a desert", "in a forest", "on a city 
 _NO_DERIVATIVES = re.compile(r"no-? ?deriv|[- ]nd\b", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class _Picture:
+    url: str
+    file_name: str
+    labels: Labels
+    address: str | None
+    licence: str | None
+
+    @classmethod
+    def of(cls, listed: Listed, licences: dict[str, str]) -> Self:
+        image = listed.details["image"]
+        labels, address = listed.labels or Labels((), "pixel"), image.get("flickr_url") or image.get("coco_url")
+        return cls(listed.url, image["file_name"], labels, address, licences.get(str(image.get("license"))))
+
+
 def samples(spec: DatasetSpec, url: str) -> Iterator[Sample]:
     """Large counts have few classes to choose from, so they choose first. Each takes the classes least used so far."""
     url = absolute(url)
-    coco = read_coco(url)
-    nameable = tuple(name for name in coco.families if plain_class(name) == name)
+    listing = coco.read_files([url])
+    families = {one.label: (one.record or {}).get("supercategory") for one in listing.classes}
+    nameable = tuple(name for name in families if plain_class(name) == name)
+    (described,) = listing.details["files"].values()
+    licences = {
+        str(item.get("id")): " ".join(str(item[key]) for key in ("name", "url") if item.get(key))
+        for item in described["header"].get("licenses") or []
+        if isinstance(item, dict)
+    }
+    pictures = [_Picture.of(listed, licences) for listed in listing.pictures]
     with about(url):
         for name in spec.classes:
             if name not in nameable:
                 raise Refused(unknown("class", name, nameable))
-        folder = picture_folder(url, coco.pictures)
     rng = np.random.default_rng(spec.seed)
-    pools: dict[int, dict[str, list[CocoPicture]]] = {count: defaultdict(list) for count in COUNTS}
-    for index in rng.permutation(len(coco.pictures)):
-        if (subject := _subject(coco.pictures[index], spec.classes or nameable)) is not None:
+    pools: dict[int, dict[str, list[_Picture]]] = {count: defaultdict(list) for count in COUNTS}
+    for index in rng.permutation(len(pictures)):
+        if (subject := _subject(pictures[index], spec.classes or nameable)) is not None:
             count, label = subject
-            pools[count][label].append(coco.pictures[index])
+            pools[count][label].append(pictures[index])
 
     uses: Counter[str] = Counter()
     for count in reversed(COUNTS):
@@ -47,37 +72,39 @@ def samples(spec: DatasetSpec, url: str) -> Iterator[Sample]:
             if not pool[label]:
                 del pool[label]
             try:
-                yield _sample(url, beside(url, folder + picture.file_name), picture, label, _kin(coco, nameable, label))
+                yield _sample(url, picture, label, _kin(families, nameable, label))
             except ItemError:
                 continue  # People often have the labels of a whole set, and only some of its pictures.
             uses[label] += 1
             wanted -= 1
 
 
-def _subject(picture: CocoPicture, classes: tuple[str, ...]) -> tuple[int, str] | None:
+def _subject(picture: _Picture, classes: tuple[str, ...]) -> tuple[int, str] | None:
     """The count and name of the most numerous class, then the largest, whose every object is labelled and plain."""
     if _NO_DERIVATIVES.search(picture.licence or "") or suffix(picture.file_name) not in images.SUFFIXES:
         return None
     width, height = picture.labels.frame or (1, 1)
     areas = defaultdict(list)
+    crowds = {item.label for item in picture.labels.objects if item.crowd}
     for item in picture.labels.objects:
-        if item.label in classes and item.label not in picture.crowds:
+        if item.label in classes and item.label not in crowds:
             areas[item.label].append(area(item.box) / (width * height))
     fit = [label for label, shares in areas.items() if len(shares) in COUNTS and min(shares) >= SMALLEST]
     label = max(fit, key=lambda label: (len(areas[label]), sum(areas[label])), default=None)
     return None if label is None else (len(areas[label]), label)
 
 
-def _kin(coco: Coco, nameable: tuple[str, ...], label: str) -> tuple[str, ...]:
+def _kin(families: dict[str, str | None], nameable: tuple[str, ...], label: str) -> tuple[str, ...]:
     """Classes that could stand in this one's boxes: its family if it has one, and at worst some common objects."""
     rest = without(nameable, label)
-    family = tuple(name for name in rest if coco.families[name] == coco.families[label])
+    family = tuple(name for name in rest if families[name] == families[label])
     return family or rest or without(("dog", "cat", "teddy bear"), label)
 
 
-def _sample(url: str, picture_url: str, picture: CocoPicture, label: str, kin: tuple[str, ...]) -> Sample:
-    data = read_source(picture_url)
-    instances = picture.labels.instances(images.upright_size(data, picture.file_name))
+def _sample(url: str, picture: _Picture, label: str, kin: tuple[str, ...]) -> Sample:
+    data = read_source(picture.url)
+    size = images.upright_size(data, picture.file_name)
+    instances = [one for one in picture.labels.instances(size, masks=False) if not one.crowd]
     return Sample(
         data=data,
         suffix=suffix(picture.file_name),

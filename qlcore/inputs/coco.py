@@ -1,132 +1,298 @@
 """COCO annotation files."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+import math
+import posixpath
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import PositiveInt, TypeAdapter, ValidationError
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
+from qlcore.boxes import Box
 from qlcore.errors import Refused
 from qlcore.inputs import outlines
-from qlcore.inputs.formats import json_of, text_of
-from qlcore.inputs.labels import Corners, Label, Labels
+from qlcore.inputs.dataset import Category, Shape, labels_for
+from qlcore.inputs.folders import Tree, above_split, common_folder, split_in
+from qlcore.inputs.formats import check_rows, json_of, text_of
+from qlcore.inputs.labels import Corners, Label, Labels, clipped
+from qlcore.inputs.listed import NO_SIZE, Listed, Listing
 from qlcore.inputs.tables import about
-from qlcore.inputs.urls import beside, exists, read_source, shown, stem
-from qlcore.language.nouns import class_name
-from qlcore.limits import MAX_LABEL_BYTES
+from qlcore.inputs.urls import beside, exists, file_name, folder_of, inside, read_source, shown, stem, suffix
+from qlcore.limits import MAX_BOXES, MAX_LABEL_BYTES
 
 Id = int | str
-
-
-@dataclass(frozen=True, slots=True)
-class CocoPicture:
-    file_name: str
-    labels: Labels
-    crowds: frozenset[str]
-    """Classes with a region of objects that were not labelled one by one, and so cannot be counted."""
-    address: str | None
-    licence: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Coco:
-    pictures: list[CocoPicture]
-    families: dict[str, str | None]
-    """Each class with its supercategory, such as "animal"."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Image:
     id: Id
     file_name: str
-    width: PositiveInt
-    height: PositiveInt
-    license: Id | None = None
-    flickr_url: str | None = None
-    coco_url: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class _Annotation:
-    image_id: Id
-    category_id: Id
-    bbox: Corners
-    iscrowd: bool = False
-    segmentation: str | None = None
+    width: NonNegativeInt | None = None
+    height: NonNegativeInt | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class _Category:
     id: Id
     name: str
-    supercategory: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class _File:
+class _Lists:
     images: list[_Image]
-    annotations: list[_Annotation]
     categories: list[_Category]
-    licenses: list[Any] | None = None
 
 
-def read_coco(url: str) -> Coco:
+@dataclass(frozen=True, slots=True)
+class _Fields:
+    image_id: Id
+    category_id: Id
+    id: Any = None
+    bbox: Corners | tuple[()] | None = None
+    iscrowd: bool | None = False
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """Polygons are nearly all of a COCO file, so each record becomes text as soon as it is read."""
+
+    record: str
+    id: Any
+    image_id: str
+    category_id: str
+    box: Box | None
+    outline: str | None
+    crowd: bool
+    shape: Shape
+    keypoints: bool
+
+
+@dataclass
+class Coco:
+    url: str
+    header: dict[str, Any]
+    """All but the annotations."""
+    annotations: list[Annotation]
+    shapes: Counter[Shape] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
+_FIELDS = TypeAdapter(_Fields)
+
+
+def is_coco(url: str) -> bool:
+    """No table has these columns, and a look at the bytes spares parsing a large file twice."""
+    if suffix(url) != ".json":
+        return False
+    data = read_source(url, MAX_LABEL_BYTES)
+    return b'"images"' in data and (b'"categories"' in data or b'"category_id"' in data)
+
+
+def find_files(tree: Tree) -> list[str]:
+    """COCO's own download also has files of captions and keypoints, and people keep the whole beside its splits."""
+    sidecars = {path.rpartition(".")[0] for path in tree.pictures}
+    paths = [path for path in tree.others if suffix(path) == ".json" and path.rpartition(".")[0] not in sidecars]
+    paths = [path for path in paths if stem(path).startswith("instances_")] or paths
+    paths = [path for path in paths if is_coco(tree.root + path)]
+    return [tree.root + path for path in [path for path in paths if split_in(path)] or paths]
+
+
+def parse(url: str) -> Coco:
     with about(url):
-        # Outlines are nearly all of a COCO file, so each is dropped as soon as it is read.
-        return _coco_of(json_of(text_of(read_source(url, MAX_LABEL_BYTES)), object_hook=_without_outline))
+        header = json_of(text_of(read_source(url, MAX_LABEL_BYTES)), object_hook=_annotation)
+        try:
+            TypeAdapter(_Lists).validate_python(header)
+        except ValidationError as error:
+            raise _not_coco(error) from None
+        annotations = header.pop("annotations", None) or []
+        if not isinstance(annotations, list) or not all(isinstance(one, Annotation) for one in annotations):
+            raise Refused("it is not a COCO file of objects: each annotation needs an `image_id` and a `category_id`.")
+        check_rows(len(header["images"]))
+        # Tools differ in whether an id is a number or text, even within one file.
+        if len({str(image["id"]) for image in header["images"]}) < len(header["images"]):
+            raise Refused("two images have the same id, so their boxes cannot be told apart. Number them anew.")
+    return Coco(url, header, annotations)
 
 
-def _coco_of(document: Any) -> Coco:
-    try:
-        file = TypeAdapter(_File).validate_python(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise Refused(f"it is not a COCO file: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
-    # Tools differ in whether an id is a number or text, even within one file.
-    classes = {str(category.id): class_name(category.name) for category in file.categories}
-    licences = {
-        str(item.get("id")): " ".join(str(item[key]) for key in ("name", "url") if item.get(key))
-        for item in file.licenses or []
-        if isinstance(item, dict)
+def read_files(urls: list[str], within: str | None = None) -> Listing:
+    """One data set from the files of its splits."""
+    files = [parse(url) for url in urls]
+    classes = classes_of(files)
+    last_ids = {
+        "last_image": _largest([image["id"] for file in files for image in file.header["images"]]),
+        "last_annotation": _largest([one.id for file in files for one in file.annotations]),
     }
-    objects, crowds = defaultdict(list), defaultdict(set)
-    for index, annotation in enumerate(file.annotations):
-        if not (label := classes.get(str(annotation.category_id))):
-            raise Refused(f"annotations.{index} has the category {annotation.category_id!r}, which is not listed.")
-        x, y, width, height = annotation.bbox
-        if annotation.iscrowd:
-            crowds[str(annotation.image_id)].add(label)
-        if width > 0 and height > 0:  # COCO itself has a few boxes of no size.
-            objects[str(annotation.image_id)].append(
-                Label(label, (x, y, x + width, y + height), annotation.segmentation, annotation.iscrowd)
-            )
-    if len({str(image.id) for image in file.images}) < len(file.images):
-        raise Refused("two images have the same id, so their boxes cannot be told apart. Number them anew.")
-    pictures = [
-        CocoPicture(
-            image.file_name,
-            Labels(tuple(objects[str(image.id)]), "pixel", (image.width, image.height)),
-            frozenset(crowds[str(image.id)]),
-            image.flickr_url or image.coco_url,
-            licences.get(str(image.license)),
+    pictures: dict[str, Listed] = {}
+    folders = {}
+    for file in files:
+        with about(file.url):
+            listed = pictures_of(file, classes)
+            folders[file.url] = locate(file.url, listed)
+            for picture in listed:
+                if (first := pictures.setdefault(picture.url, picture)) is picture:
+                    continue
+                if first.file != file.url:
+                    raise Refused(f"{shown(picture.url)} is also in {shown(str(first.file))}. Name one of the files.")
+                fault = f"{shown(file.url)} lists {picture.name} twice. Keep one of the two."
+                first.labels, first.records = Labels((), "pixel", fault=fault), []
+    root = within or common_folder([*(above_split(folder_of(url)) for url in urls), *folders.values()])
+    root = common_folder([root, *folders.values()])
+    described = {}
+    for file in files:
+        path = inside(root, file.url) or file_name(file.url)
+        header = {key: value for key, value in file.header.items() if key != "images"}
+        described[path] = {"split": split_in(path), "header": header}
+    for picture in pictures.values():
+        picture.split = described[inside(root, str(picture.file)) or file_name(str(picture.file))]["split"]
+        picture.split = picture.split or split_in(posixpath.dirname(inside(root, picture.url) or ""))
+        if len(files) > 1:
+            picture.name = None
+    return Listing(
+        format="coco",
+        root=root,
+        pictures=list(pictures.values()),
+        classes=classes,
+        shape=shape_of(files),
+        details={"files": described, **last_ids},
+        skipped=sum((file.skipped for file in files), Counter()),
+    )
+
+
+def classes_of(files: list[Coco]) -> tuple[Category, ...]:
+    """Those in use choose their labels first: Roboflow adds a class that is named after the project."""
+    used, posed = set(), set()
+    for file in files:
+        names = {str(category["id"]): category["name"] for category in file.header["categories"]}
+        used |= {names.get(one.category_id) for one in file.annotations}
+        posed |= {names.get(one.category_id) for one in file.annotations if one.keypoints}
+    listed = {(str(one["id"]), one["name"]): one for file in reversed(files) for one in file.header["categories"]}
+    labels = labels_for([name for _, name in listed if name in used], [name for _, name in listed])
+    return tuple(
+        Category(id=one["id"], name=name, label=labels[name], keypoints=name in posed, record=one)
+        for (_, name), one in listed.items()
+    )
+
+
+def shape_of(files: list[Coco]) -> Shape:
+    shapes = sum((file.shapes for file in files), Counter[Shape]())
+    return "mask" if shapes["mask"] > shapes["polygon"] else "polygon" if shapes["polygon"] else "box"
+
+
+def pictures_of(file: Coco, classes: tuple[Category, ...]) -> list[Listed]:
+    """Takes the file's annotations. Each picture's `url` is still its name."""
+    by_name = {category.name: category.label for category in classes}
+    labels = {str(category["id"]): by_name[category["name"]] for category in file.header["categories"]}
+    crowds_are_objects = _crowds_are_objects(file.annotations)
+    by_image = defaultdict(list)
+    for one in file.annotations:
+        by_image[one.image_id].append(one)
+    file.annotations = []
+    pictures = []
+    for image in file.header["images"]:
+        frame = (int(image["width"]), int(image["height"])) if image.get("width") and image.get("height") else None
+        objects, records, fault = [], [], None
+        for one in by_image.pop(str(image["id"]), []):
+            crowd = one.crowd and not (crowds_are_objects and one.shape == "mask")
+            if one.category_id not in labels:
+                fault = f"annotation {one.id} has the category {one.category_id}, which is not listed."
+            elif box := one.box and clipped(one.box, frame):
+                objects.append(Label(labels[one.category_id], box, one.outline, crowd))
+                records.append(one.record)
+                file.shapes[one.shape] += not crowd
+            else:  # COCO itself has a few.
+                file.skipped[NO_SIZE] += 1
+        if len(objects) > MAX_BOXES:
+            fault = f"{image['file_name']} has {len(objects):,} boxes; the limit is {MAX_BOXES:,}."
+        found = (
+            Labels((), "pixel", fault=f"{shown(file.url)}: {fault}")
+            if fault
+            else Labels(tuple(objects), "pixel", frame)
         )
-        for image in file.images
-    ]
-    return Coco(pictures, {classes[str(category.id)]: category.supercategory for category in file.categories})
+        name = image["file_name"]
+        pictures.append(Listed(name, found, [] if fault else records, file.url, details={"image": image}, name=name))
+    file.skipped["labels of pictures that are not listed"] += sum(map(len, by_image.values()))
+    return pictures
 
 
-def picture_folder(url: str, pictures: list[CocoPicture]) -> str:
-    """Where the usual layouts keep the pictures, as a prefix for `beside(url, ...)`."""
-    split = stem(url).rpartition("_")[2]
-    folders = ("", "images/", f"{split}/", f"../{split}/", f"../images/{split}/", "../images/")
-    for folder in folders:
-        if any(exists(beside(url, folder + picture.file_name)) for picture in pictures[:20]):
-            return folder
-    tried = ", ".join(shown(beside(url, folder or ".")) for folder in folders)
+def locate(url: str, pictures: list[Listed]) -> str:
+    """Turns names into URLs, by where the usual layouts keep the pictures, and returns that folder."""
+    if not pictures:
+        return folder_of(url)
+    word = stem(url).rpartition("_")[2]
+    near = ("", "images/", f"{word}/", f"images/{word}/", "data/", "JPEGImages/")
+    folders = [*near, *(f"../{folder}" for folder in (f"{word}/", f"images/{word}/", "images/", ""))]
+    some = [picture.url for picture in pictures[:: max(len(pictures) // 20, 1)]]
+    # Label Studio writes where a picture was on its server, and exports it under its last name alone.
+    for spell in (str, file_name):
+        for folder in folders:
+            if any(exists(beside(url, _within(folder, spell(name)))) for name in some):
+                for picture in pictures:
+                    picture.url = beside(url, _within(folder, spell(picture.url)))
+                return beside(url, folder or ".").rstrip("/") + "/"
+    tried = ", ".join(dict.fromkeys(shown(beside(url, folder or ".")) for folder in folders))
     raise Refused(f"The pictures that it lists are in none of {tried}. Move or link them there.")
 
 
-def _without_outline(item: dict[str, Any]) -> dict[str, Any]:
-    if shape := item.pop("segmentation", None):
-        item["segmentation"] = outlines.of_runs(**shape) if isinstance(shape, dict) else outlines.of_polygons(shape)
-    return item
+def is_absolute(name: str) -> bool:
+    return bool(re.match(r"[/\\~]|\w+:", name))
+
+
+def _within(folder: str, name: str) -> str:
+    return name if is_absolute(name) else folder + name
+
+
+def _annotation(item: dict[str, Any]) -> Any:
+    if "image_id" not in item or "category_id" not in item:
+        return item
+    try:
+        fields = _FIELDS.validate_python(item)
+        shape = item.get("segmentation")
+        outline = outline_of(shape)
+        box = _box(fields.bbox, item) if fields.bbox else outlines.box_of(shape) if shape else None
+        record = to_json(item).decode()
+    except ValidationError as error:
+        raise _not_coco(error, f"annotation {item.get('id', '')}: ") from None
+    except (TypeError, ValueError, KeyError, OverflowError, Refused) as error:
+        cause = error if isinstance(error, Refused) else "its `segmentation` is neither polygons nor a mask."
+        raise Refused(f"annotation {item.get('id', '')}: {cause}") from None
+    if fields.bbox and max(fields.bbox) <= 1 and 0 < min(fields.bbox[2:]) < 1:
+        raise Refused(f"the box {list(fields.bbox)} looks like fractions of the picture. Give COCO's boxes in pixels.")
+    kind: Shape = "box" if not shape else "mask" if isinstance(shape, dict) else "polygon"
+    # CVAT, which writes `attributes`, calls every mask a crowd.
+    crowd = bool(fields.iscrowd) and not (kind == "mask" and "occluded" in (item.get("attributes") or ()))
+    ids = str(fields.image_id), str(fields.category_id)
+    return Annotation(record, fields.id, *ids, box, outline, crowd, kind, bool(item.get("keypoints")))
+
+
+def outline_of(segmentation: Any) -> str | None:
+    if isinstance(segmentation, dict):
+        return outlines.of_runs(segmentation["size"], segmentation["counts"])
+    return outlines.of_polygons(outlines.nested(segmentation)) if segmentation else None
+
+
+def _box(bbox: Corners, item: dict[str, Any]) -> Box:
+    x, y, width, height = bbox
+    attributes = item.get("attributes")
+    # CVAT gives a turned box as it was before it was turned about its centre.
+    if isinstance(attributes, dict) and (angle := attributes.get("rotation")) and not item.get("segmentation"):
+        cos, sin = abs(math.cos(math.radians(angle))), abs(math.sin(math.radians(angle)))
+        wide, high = width * cos + height * sin, width * sin + height * cos
+        x, y, width, height = x + (width - wide) / 2, y + (height - high) / 2, wide, high
+    return x, y, x + width, y + height
+
+
+def _crowds_are_objects(annotations: list[Annotation]) -> bool:
+    """A true crowd is the rest of a class in a picture, so there is one at most, and a file has other labels too."""
+    crowds = [(one.image_id, one.category_id) for one in annotations if one.crowd and one.shape == "mask"]
+    return len(crowds) == len(annotations) or len(set(crowds)) < len(crowds) * 0.9
+
+
+def _largest(ids: list[Any]) -> int:
+    return max((int(one) for one in ids if str(one).isdecimal()), default=0)
+
+
+def _not_coco(error: ValidationError, where: str = "") -> Refused:
+    first = error.errors()[0]
+    return Refused(f"it is not a COCO file: {where}{'.'.join(map(str, first['loc'][:3]))}: {first['msg']}.")

@@ -1,6 +1,7 @@
 """What all pictures of a manifest share: their format, classes and folders."""
 
 from collections.abc import Iterable
+from itertools import chain, count
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -12,11 +13,15 @@ Shape = Literal["box", "polygon", "mask", "oriented box"]
 
 
 class Category(BaseModel, frozen=True):
-    id: int | str
+    id: int | str | None = None
+    """None where the format has only names."""
     name: str
     """Exactly as the data set spells it."""
     label: str
     """The name in layouts, instructions and results."""
+    keypoints: bool = False
+    record: dict[str, Any] | None = None
+    """COCO's entry for it."""
 
 
 class Dataset(BaseModel, frozen=True):
@@ -29,6 +34,9 @@ class Dataset(BaseModel, frozen=True):
     """The folder that paths in `annotations` and `details` start from, with its closing slash and no credentials."""
     classes: tuple[Category, ...] = ()
     shape: Shape = "box"
+    splits: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Those besides the pictures and their label files."""
     details: dict[str, Any] = {}
     """What only this format has, such as the other keys of a `data.yaml`."""
     skipped: dict[str, int] = {}
@@ -37,19 +45,23 @@ class Dataset(BaseModel, frozen=True):
     @property
     def notice(self) -> str | None:
         """A sentence for the run's summary."""
-        counts = "; ".join(f"{what}: {count:,}" for what, count in self.skipped.items() if count)
+        counts = "; ".join(f"{what.rstrip('.')} ({many:,})" for what, many in self.skipped.items() if many)
         return f"Skipped in the input: {counts}." if counts else None
 
 
-def labels_for(names: Iterable[str]) -> dict[str, str]:
-    """A different label for each different name, although "glass" and "glasses" have one singular."""
-    plain = {name: " ".join(name.lower().replace("_", " ").split()) or "unnamed" for name in names}
+def labels_for(*groups: Iterable[str]) -> dict[str, str]:
+    """A different label for each different name, although "glass" and "glasses" have one singular.
+
+    Earlier groups choose first, and within one, a name that is already spelt as its label.
+    """
     labels: dict[str, str] = {}
     taken: set[str] = set()
-    # A name that is spelt as its label has the first claim to it.
-    for name in sorted(plain, key=lambda name: (class_name(plain[name]) != plain[name], name != plain[name])):
-        numbered = (f"{plain[name]} {number}" for number in range(2, len(plain) + 2))
-        free = (label for group in ([class_name(plain[name]), plain[name]], numbered) for label in group)
-        labels[name] = next(label for label in free if label not in taken)
-        taken.add(labels[name])
+    for names in groups:
+        plain = {name: " ".join(name.lower().replace("_", " ").split()) or "unnamed" for name in names}
+        for name in sorted(plain, key=lambda name: (class_name(plain[name]) != plain[name], name != plain[name], name)):
+            if name not in labels:
+                numbered = (f"{plain[name]} {number}" for number in count(2))
+                choices = chain([class_name(plain[name]), plain[name]], numbered)
+                labels[name] = next(label for label in choices if label not in taken)
+                taken.add(labels[name])
     return labels

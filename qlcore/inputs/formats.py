@@ -43,11 +43,12 @@ def text_of(data: bytes) -> str:
         raise Refused(f'line {line} is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in Excel).') from None
 
 
-def yaml_of(data: bytes) -> Any:
+def yaml_of(data: bytes, *, repeats: bool = False) -> Any:
+    """With `repeats`, the last of two like keys counts, as it does for the tools that own the file."""
     if len(data) > MAX_YAML_BYTES:
         raise Refused(f"it is larger than YAML's limit of {MAX_YAML_BYTES // 2**20} MiB. Use CSV or JSON Lines.")
     try:
-        return yaml.load(data, _NoRepeatedKeys)
+        return yaml.load(data, yaml.CSafeLoader if repeats else _NoRepeatedKeys)
     except (yaml.YAMLError, ValueError) as error:
         raise Refused(f"it is not valid YAML: {' '.join(str(error).split())}.") from None
 

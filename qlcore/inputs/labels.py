@@ -1,6 +1,7 @@
 """Labels that the user supplies, and how they are written in a manifest."""
 
 import reprlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -38,6 +39,8 @@ class Labels:
     unit: Literal["fraction", "pixel"]
     frame: tuple[int, int] | None = None
     """The size of the picture that was labelled, if the label file says."""
+    fault: str | None = None
+    """Why the picture's labels cannot be read. Its edits then fail with this message."""
 
     def __post_init__(self) -> None:
         if len(self.objects) > MAX_BOXES:
@@ -45,6 +48,8 @@ class Labels:
 
     def instances(self, size: tuple[int, int], *, masks: bool = True) -> tuple[Instance, ...]:
         """The objects on the upright (width, height) picture. Raises ItemError if they cannot belong to it."""
+        if self.fault:
+            raise ItemError(self.fault)
         width, height = self.frame or size
         if abs(width / height * size[1] / size[0] - 1) > 0.02:
             raise ItemError(
@@ -63,21 +68,21 @@ class Labels:
 _WRITTEN: TypeAdapter[list[Label | Corners] | Corners] = TypeAdapter(list[Label | Corners] | Corners)
 
 
-def written_labels(value: Any, caption: str | None) -> Labels:
+def written_labels(value: Any, caption: str | None, label_of: Callable[[str], str] = class_name) -> Labels:
     """A `boxes` cell: [x0, y0, x1, y1] boxes of the caption's class, or {"label", "box"} objects."""
     try:
-        items = _WRITTEN.validate_python(json_of(_as_json(value)) if isinstance(value, str) else value)
+        items = _WRITTEN.validate_python(json_of(as_json(value)) if isinstance(value, str) else value)
     except (ValidationError, Refused):
         raise Refused(
             f"Cannot read the boxes {reprlib.repr(value)}. Write [[x0, y0, x1, y1], ...] or "
-            '[{"label": "dog", "box": [x0, y0, x1, y1]}, ...], or name a COCO .json or YOLO .txt file.'
+            '[{"label": "dog", "box": [x0, y0, x1, y1]}, ...], or name a COCO, YOLO or VOC file.'
         ) from None
     objects = []
     for item in items if isinstance(items, list) else [items]:
         if isinstance(item, Label):
-            objects.append(Label(class_name(item.label), item.box))
+            objects.append(Label(label_of(item.label), item.box))
         elif caption and len(groups := parse_caption(caption).groups) == 1:
-            objects.append(Label(groups[0][0], item))
+            objects.append(Label(label_of(groups[0][0]), item))
         else:
             raise Refused('Boxes without labels need a caption of one class. Add it, or give each box a "label".')
         x0, y0, x1, y1 = objects[-1].box
@@ -90,7 +95,14 @@ def written_labels(value: Any, caption: str | None) -> Labels:
     return Labels(tuple(objects), "fraction" if all(fractions) else "pixel")
 
 
-def _as_json(text: str) -> str:
+def clipped(box: Box, frame: tuple[int, int] | None) -> Box | None:
+    """The part of a label file's box that is in the picture, which is what its own tools train on. None: nothing."""
+    x0, y0 = max(box[0], 0.0), max(box[1], 0.0)
+    x1, y1 = (min(box[2], float(frame[0])), min(box[3], float(frame[1]))) if frame else box[2:]
+    return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
+
+
+def as_json(text: str) -> str:
     """A data frame saves lists as Python prints them."""
     return text if '"' in text else text.translate(str.maketrans("'()", '"[]'))
 

@@ -4,6 +4,7 @@ import base64
 import warnings
 from array import array
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from pycocotools import mask as coco_mask
@@ -17,9 +18,26 @@ _RUNS = "rle "
 
 
 def of_polygons(polygons: Iterable[Sequence[float]]) -> str | None:
-    """From x, y, x, y... lists, in the unit of the object's box. None if no list encloses anything."""
-    packed = (base64.b64encode(array("f", points)).decode() for points in polygons if len(points) >= 6)
-    return " ".join(packed) or None
+    """From x, y, x, y... lists, in the unit of the object's box. None if they say no more than a box does."""
+    parts = [array("f", points) for points in polygons if len(points) >= 6]
+    if len(parts) == 1 and _is_box(parts[0]):
+        return None
+    return " ".join(base64.b64encode(part).decode() for part in parts) or None
+
+
+def nested(segmentation: Sequence[Any]) -> Sequence[Sequence[float]]:
+    """Some tools write COCO's one polygon without the list around it."""
+    return segmentation if isinstance(segmentation[0], list) else [segmentation]
+
+
+def box_of(segmentation: Any) -> Box | None:
+    """The box around COCO's polygons or mask."""
+    if isinstance(segmentation, dict):
+        _, height, width, counts = of_runs(segmentation["size"], segmentation["counts"]).split(" ", 3)
+        x, y, wide, high = coco_mask.toBbox({"size": [int(height), int(width)], "counts": counts}).tolist()
+        return x, y, x + wide, y + high
+    xs, ys = ([float(value) for points in nested(segmentation) for value in points[axis::2]] for axis in (0, 1))
+    return (min(xs), min(ys), max(xs), max(ys)) if ys else None
 
 
 def of_runs(size: Sequence[int], counts: str | Sequence[int]) -> str:
@@ -55,6 +73,14 @@ def mask_of(outline: str, box: Box, scale: tuple[int, int], size: tuple[int, int
         parts = coco_mask.frPyObjects([points.ravel().tolist() for points in shifted], y1 - y0, x1 - x0)
         mask_HW = _decoded(coco_mask.merge(parts))
     return mask_HW if mask_HW.any() else None
+
+
+def _is_box(points: Sequence[float]) -> bool:
+    """Four corners, upright or turned, whose diagonals halve each other. Tools write these where they have no shape."""
+    if len(points) != 8 and (len(points) != 10 or points[:2] != points[8:]):
+        return False
+    x0, y0, x1, y1, x2, y2, x3, y3 = points[:8]
+    return abs(x0 + x2 - x1 - x3) + abs(y0 + y2 - y1 - y3) <= 0.03 * (abs(x2 - x0) + abs(y2 - y0))
 
 
 def _decoded(runs: object) -> Mask:

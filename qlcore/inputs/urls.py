@@ -1,6 +1,7 @@
 """Where input files are: local paths and fsspec URLs."""
 
 import hashlib
+import os
 import posixpath
 import re
 import unicodedata
@@ -14,10 +15,19 @@ import fsspec
 from qlcore.errors import ItemError
 from qlcore.limits import MAX_IMAGE_BYTES
 
+_SIGNATURES = (
+    ({"x-amz-signature"}, "x-amz-.*"),
+    ({"x-goog-signature"}, "x-goog-.*"),
+    ({"signature", "expires"}, "signature|expires|awsaccesskeyid|googleaccessid|key-pair-id|x-amz-.*"),
+    ({"signature", "policy"}, "signature|policy|key-pair-id"),
+    ({"sig", "sv"}, "sig|s[eiprstv]|spr|sip|srt|sk[a-z]+"),
+)
+"""The parameters by which S3, Google, CloudFront and Azure links are known, and those that sign them."""
+
 
 def absolute(url: str) -> str:
     """The same place from any working directory, since workers have their own."""
-    return url if "://" in url else str(Path(url).expanduser().absolute())
+    return url if "://" in url else os.path.normpath(Path(url).expanduser().absolute())
 
 
 def beside(url: str, name: str) -> str:
@@ -31,6 +41,18 @@ def beside(url: str, name: str) -> str:
         return absolute(name)
     scheme, mark, path = url.rpartition("://")
     return scheme + mark + posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+
+
+def folder_of(url: str) -> str:
+    """With its closing slash."""
+    return beside(url, ".").rstrip("/") + "/"
+
+
+def inside(folder: str, url: str) -> str | None:
+    """The path from a folder, which has its closing slash, to a file. None if the file lies elsewhere."""
+    if not url.startswith(folder) or (_is_web(url) and re.search("[?#]", url)):
+        return None
+    return unquote(url[len(folder) :]) if _is_web(url) else url[len(folder) :]
 
 
 def file_name(url: str) -> str:
@@ -60,6 +82,7 @@ def shown(url: str) -> str:
     public, _, query = whole.partition("?")
     if re.fullmatch("~[0-9a-f]{8}", query):
         return whole
+    query = _unsigned(query)
     return f"{public}?~{hashlib.sha256(query.encode()).hexdigest()[:8]}" if query else public
 
 
@@ -90,14 +113,31 @@ def exists(url: str) -> bool:
 
 def files_in(folder: str) -> list[str] | None:
     """The sorted names of the visible files directly in a folder. None if it is no folder, as no web address is."""
+    found = listing(folder)
+    return found[0] if found else None
+
+
+def listing(folder: str) -> tuple[list[str], list[str]] | None:
+    """The sorted names of a folder's visible files, and of its visible folders, links to folders among them."""
     if _is_web(folder):
         return None
     with _reaching(folder) as (filesystem, path):
         if not filesystem.isdir(path):
             return None
-        listing = filesystem.ls(path, detail=True)
-    names = (posixpath.basename(item["name"]) for item in listing if item["type"] != "directory")
-    return sorted(name for name in names if not name.startswith((".", "~$")))
+        if "://" in folder:
+            found = [(posixpath.basename(one["name"]), one["type"] == "directory") for one in filesystem.ls(path, True)]
+        else:
+            found = [(one.name, one.is_dir()) for one in os.scandir(path)]
+    visible = sorted(one for one in found if one[0] and not one[0].startswith((".", "~$")))
+    return [name for name, is_folder in visible if not is_folder], [name for name, is_folder in visible if is_folder]
+
+
+def _unsigned(query: str) -> str:
+    """A bucket signs its links anew each day, and they still name the same file."""
+    parts = [(part.partition("=")[0].lower(), part) for part in query.split("&")]
+    names = {name for name, _ in parts}
+    signing = next((pattern for marks, pattern in _SIGNATURES if marks <= names), None)
+    return "&".join(part for name, part in parts if not re.fullmatch(signing, name)) if signing else query
 
 
 def _is_web(url: str) -> bool:

@@ -15,7 +15,6 @@ COCO = {
     "annotations": [
         {"image_id": 7, "category_id": 18, "bbox": [20, 20, 80, 40], "segmentation": [[0, 0, 1, 1, 2, 2]]},
         {"image_id": "7", "category_id": 37, "bbox": [120, 50, 20, 20], "iscrowd": 0},
-        {"image_id": 7, "category_id": 18, "bbox": [0, 0, 200, 100], "iscrowd": 1},
     ],
 }
 YOLO = "\ufeff1 0.3 0.4 0.4 0.4\r\n\r\n0 0.6 0.5 0.7 0.5 0.65 0.7\r\n"
@@ -45,7 +44,14 @@ def test_paths_are_relative_to_the_table_wherever_it_is_read_from(write, tmp_pat
 
 
 def test_a_folder_gives_its_pictures_with_captions_guessed_from_their_names(write, tmp_path):
-    for name in ("six dogs.JPG", "IMG_0042.heic", "._six dogs.JPG", "Thumbs.db", "ql-store/edits/a.png"):
+    for name in (
+        "six dogs.JPG",
+        "IMG_0042.heic",
+        "._six dogs.JPG",
+        "Thumbs.db",
+        "ql-store/edits/a.png",
+        "ql-store/ql-store.json",
+    ):
         write(name)
     entries = read_manifest(str(tmp_path))
     assert [(entry.image, entry.caption_text, entry.caption_guessed) for entry in entries] == [
@@ -148,9 +154,9 @@ def test_yolo_labels_from_a_row_or_the_folder_layout(write, tmp_path, name, cont
     write("labels/train/a.txt", YOLO)
     write("images/train/a.jpg")
     write("images/train/b.jpg")
-    labelled, unlabelled = read_manifest(str(tmp_path / "images/train"))
+    labelled, background = read_manifest(str(tmp_path / "images/train"))
     assert objects(labelled) == objects(with_boxes(write, "labels/train/a.txt")) == DOG_AND_BALL
-    assert unlabelled.boxes is None
+    assert background.boxes.objects == ()
 
 
 @pytest.mark.parametrize(
