@@ -1,6 +1,5 @@
 """The one flow, behind `ql run`, the deployments and every benchmark."""
 
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -17,35 +16,29 @@ from flows.defaults import DEFAULT_PACK, DEFAULT_STORE
 from flows.logs import show_info
 from flows.pool import check_pool, work_on_pool
 from flows.shards import give_up, work_shard
-from qlcore.errors import Refused
-from qlcore.inputs.urls import absolute, shown
+from qlcore.errors import Refused, explain
 from qlcore.threads import one_ahead
-from storage.compaction import compact
 from storage.errors import StoreError
-from storage.schemas import OUTCOMES, RUNS
-from storage.store import Row, Store
+from storage.store import Store
 from tasks.common import progress
 from tasks.common.context import ShardContext
-from tasks.common.machine import check_machine
-from tasks.common.request import RunRequest, check
-from tasks.common.result_index import explain
+from tasks.common.request import CheckedRequest, RunRequest
+from tasks.common.run import Run, planned_run
 from tasks.common.shard import Shard
 from tasks.common.stage import stage
-from tasks.common.summary import RunFailed, Summary, shortfalls, summarise
+from tasks.common.summary import COLUMNS, Limits, RunFailed, Summary
 from tasks.ingest import ingest
 from tasks.plan import Plan, make_plan
 
-COMPACT_FILES = 50
-"""A table with this many small files is compacted after a run, so that planning does not slow down with history."""
-ARTIFACT_COLUMNS = ("method", "kind", "n", "failed", "success", "oa", "ap", "clip_score", "image_reward")
+NAME = "ql-edit"
 
 log = logging.getLogger(__name__)
 
 
-@flow(name="ql-edit")
+@flow(name=NAME)
 def edit_batch(
     manifest: str,
-    instructions: str | None = None,
+    instructions: list[str] | str | None = None,
     store: str = DEFAULT_STORE,
     models: str = DEFAULT_PACK,
     methods: list[str] | str | None = None,
@@ -59,14 +52,15 @@ def edit_batch(
     min_success: float | None = None,
     max_drop: float | None = None,
     command: str = "run",
+    objects: str | None = None,
 ) -> Summary:
     """Edit and score whatever the store does not hold yet.
 
     Args:
-        manifest: A folder of pictures, or a table that lists them.
-        instructions: A table or text file. By default the manifest's own, or `instructions.*` beside it.
+        manifest: A folder of pictures, a table that lists them, or a data set.
+        instructions: Files, or instructions in words. By default the manifest's own, or `instructions.*` beside it.
         store: A folder, or a URL such as s3://bucket/store.
-        models: The model pack: sdxl, mini, or a pack file.
+        models: The model pack: sdxl, photo, mini, or a pack file.
         methods: The editing methods, as in anchored,paper. By default anchored.
         seeds: Each edit is made once for each seed.
         kinds: Take only edits of these kinds, as in class,scene.
@@ -78,6 +72,7 @@ def edit_batch(
         min_success: The run fails if a method's success is under this percentage.
         max_drop: The run fails if a method's success is this many points under that of the manifest's last run.
         command: What the `runs` view calls this kind of run.
+        objects: A data set whose labelled objects edits may copy. By default the manifest's own.
     """
     show_info()
     request = RunRequest(
@@ -90,54 +85,57 @@ def edit_batch(
         settings=settings,
         limit=limit,
         made_by=made_by,
+        objects=objects,
     )
-    if workers < 0:
-        raise Refused(f"The number of workers is {workers}. Give 0 to work in this process, or more for the GPU pool.")
-    if workers:
-        check_pool()
-    checked = check(request)
-    opened = Store.open(store, create=True)
-    # As an argument, Prefect would walk through every entry of the order.
-    plan = stage("plan")(lambda: make_plan(checked, opened))()
-    if plan.shards and not workers:
-        check_machine(checked.setup)
+    with planned_run(request, store, command, workers, planner=_plan, flow_run_id=flow_run.id) as run:
+        if workers:
+            check_pool()
+        return _carry_out(run, Limits(max_failed, min_success, max_drop))
 
-    opened.commit(RUNS, [_start_row(request, plan, command)])
-    end: Row = {"run_id": plan.run_id, "event": "end", "state": "cancelled"}
+
+def run_planned(run: Run) -> Summary:
+    """The same flow, for a run that this process has planned already."""
+
+    @flow(name=NAME)
+    def edit_planned() -> Summary:
+        show_info()
+        return _carry_out(run, Limits())
+
+    return edit_planned()
+
+
+def _plan(checked: CheckedRequest, store: Store) -> Plan:
+    # As an argument, Prefect would walk through every entry of the manifest.
+    return stage("plan")(lambda: make_plan(checked, store))()
+
+
+def _carry_out(run: Run, limits: Limits) -> Summary:
     try:
-        opened.commit(OUTCOMES, plan.settled)
-        _work(opened, plan, workers)
-        summary = summarise(opened, plan.run_id)
-        get_run_logger().info("Run %s: %s.", plan.run_id, summary)
-        _publish(summary)
-        if reasons := shortfalls(opened, summary, max_failed, min_success, max_drop):
-            raise RunFailed(summary, reasons)
-        end["state"] = "completed"
-        return summary
-    except Exception as error:
-        end |= {"state": "failed", "error": str(error) or type(error).__name__}
+        summary = run.carry_out(partial(_work, run.store, run.plan, run.workers), limits, flow_run.id)
+    except RunFailed as failure:
+        _publish(failure.summary)
         raise
-    finally:
-        _close(opened, plan, end)
+    _publish(summary)
+    return summary
 
 
 def _work(store: Store, plan: Plan, workers: int) -> None:
-    work, done = plan.work, len(plan.settled)
+    work, done, rows = plan.work, len(plan.settled), plan.rows
     stages = {"detect": work.detect, "finetune": work.image_steps, "edit": work.edit.total(), "score": work.score}
     progress.listener.get().expect({"shards": len(plan.shards)} if workers else stages)
     if not plan.shards:
         return
-    artifact = cast(UUID, create_progress_artifact(100 * done / plan.rows, description="Rows with a result"))
+    artifact = cast(UUID, create_progress_artifact(100 * done / rows, description="Rows with a result"))
     with closing(one_ahead(partial(ingest, store, plan), plan.shards)) as shards:
         finished = work_on_pool(store, plan, shards, workers) if workers else _work_here(store, plan, shards)
         for count, shard in enumerate(finished, 1):
-            done += sum(len(picture.items) for picture in plan.shards[shard.number - 1].pictures)
+            done += plan.shards[shard.number - 1].rows
             progress.advance("shards")
             if len(plan.shards) > 1:
                 log.info("Shard %d of %d is finished.", count, len(plan.shards))
             # The server being away must not stop the work.
             with suppress(httpx.HTTPError):
-                update_progress_artifact(artifact, 100 * done / plan.rows)
+                update_progress_artifact(artifact, 100 * done / rows)
 
 
 def _work_here(store: Store, plan: Plan, shards: Iterator[Shard]) -> Iterator[Shard]:
@@ -153,50 +151,11 @@ def _work_here(store: Store, plan: Plan, shards: Iterator[Shard]) -> Iterator[Sh
         yield shard
 
 
-def _start_row(request: RunRequest, plan: Plan, command: str) -> Row:
-    checked, setup = plan.checked, plan.checked.setup
-    refs = {role: setup.pack.model(role) for role in setup.fingerprints}
-    models = {
-        role: {**ref.model_dump(mode="json", exclude_none=True), "fingerprint": setup.fingerprints[role]}
-        for role, ref in refs.items()
-        if ref
-    }
-    return {
-        "run_id": plan.run_id,
-        "event": "start",
-        "command": command,
-        "manifest": shown(absolute(request.manifest)).rstrip("/"),
-        "instructions": request.instructions and shown(absolute(request.instructions)),
-        "pack": setup.pack.name,
-        "label": max(
-            (variant["label"] for variant in checked.keys.variants.values()), key=lambda label: label.count("=")
-        ),
-        "methods": list(checked.methods),
-        "seeds": checked.seeds,
-        "settings": setup.settings.model_dump_json(),
-        "models": json.dumps(models),
-        "version": setup.release,
-        "flow_run_id": flow_run.id,
-        "planned": plan.rows,
-    }
-
-
 def _publish(summary: Summary) -> None:
+    description = " ".join([f"Run {summary.run_id}: {summary}.", *summary.notes])
+    get_run_logger().info("%s", description)
     table = [
-        {name: round(row[name], 2) if isinstance(row[name], float) else row[name] for name in ARTIFACT_COLUMNS}
+        {name: round(row[name], 2) if isinstance(row[name], float) else row[name] for name in COLUMNS}
         for row in summary.table
     ]
-    create_table_artifact(table, key="ql-edit-summary", description=f"Run {summary.run_id}: {summary}.")
-
-
-def _close(store: Store, plan: Plan, end: Row) -> None:
-    """A store that has failed must not hide why the run ended, nor keep a stopped run waiting."""
-    store.patience = 10
-    try:
-        store.commit(RUNS, [end])
-        for path in store.sizes("shards").keys() & {shard.path for shard in plan.shards}:
-            store.delete(path)
-        if end["state"] != "cancelled":
-            compact(store, COMPACT_FILES)
-    except StoreError as error:
-        log.warning("%s", error)
+    create_table_artifact(table, key="ql-edit-summary", description=description)

@@ -1,19 +1,29 @@
 """A shard's way through the stages, in the run's own process or as a run on the GPU pool."""
 
+from dataclasses import replace
+from typing import cast
+
 from prefect import flow
+from prefect.utilities.annotations import quote
 
 from flows.logs import show_info
+from storage.leases import hold
 from storage.schemas import OUTCOMES, TIMINGS
 from storage.store import Store
 from tasks.common.context import ShardContext
-from tasks.common.leases import hold
+from tasks.common.lookup import look_up_shard
 from tasks.common.machine import check_machine
-from tasks.common.result_index import Failure, ResultIndex
+from tasks.common.records import Failure, Record, outcomes
 from tasks.common.shard import Shard
 from tasks.detect import detect
 from tasks.edit import edit
 from tasks.finetune import finetune
+from tasks.load import load
 from tasks.score import score
+from tasks.target import target
+
+STAGES = (load, detect, target, finetune, edit, score)
+"""Each takes the records that are still open, and returns them with its own field filled or with a failure."""
 
 
 @flow(name="ql-edit-shards")
@@ -30,22 +40,22 @@ def work_shards(store: str, shards: list[str], image_steps: int, edits: int) -> 
 def work_shard(context: ShardContext) -> None:
     store, shard = context.store, context.shard
     with hold(store, [picture.layout_key for picture in shard.pictures], shard.run_id):
-        # Another run may have done some of this since the plan was made.
-        context.results.read(store, shard.pictures)
-        for run_stage in (detect, finetune, edit, score):
-            run_stage(context)
-    context.sources.clear()
+        records = look_up_shard(store, shard)
+        for stage in STAGES:
+            if waiting := [record for record in records if record.is_open]:
+                # Unquoted, Prefect would walk through every field of every record.
+                passed = stage(context, cast(list[Record], quote(waiting)))
+                records = [record for record in records if not record.is_open] + passed
     store.commit(TIMINGS, context.timings)
-    _settle(store, shard, context.results, None)
+    _settle(store, shard, records)
 
 
 def give_up(store: Store, shard: Shard, error: str) -> None:
     """Give each row of a broken shard its outcome: whatever was committed, or else the error."""
-    results = ResultIndex(shard.run_id, shard.setup.pack.name)
-    results.read(store, shard.pictures, ["caption"])
-    _settle(store, shard, results, Failure("shard", error))
+    records = look_up_shard(store, shard)
+    _settle(store, shard, [replace(one, failure=Failure("shard", error)) if one.is_open else one for one in records])
 
 
-def _settle(store: Store, shard: Shard, results: ResultIndex, otherwise: Failure | None) -> None:
-    store.commit(OUTCOMES, [results.outcome(item, one, otherwise) for one in shard.pictures for item in one.items])
+def _settle(store: Store, shard: Shard, records: list[Record]) -> None:
+    store.commit(OUTCOMES, outcomes(records, shard.run_id, shard.setup))
     store.delete(shard.path)

@@ -1,3 +1,16 @@
-from ql_edit.cli.app import main
+"""The entry point of the `ql` command."""
 
-main()
+from ql_edit.packages import claim_packages
+from qlcore.threads import share_cores
+
+
+def main() -> None:
+    claim_packages()
+    share_cores()
+    from ql_edit.cli import app
+
+    app.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -48,7 +48,7 @@ def upright_size(data: bytes, name: str) -> tuple[int, int]:
 
 
 def encode_png(picture: Image.Image) -> bytes:
-    """The pixels alone, with their alpha if they are RGBA. OpenCV takes half of Pillow's least time, for 4% more bytes."""
+    """The pixels alone, with alpha if they are RGBA. OpenCV takes half of Pillow's least time, for 4% more bytes."""
     # Planning imports this module too, and writes no picture.
     import cv2
 

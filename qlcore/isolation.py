@@ -28,6 +28,8 @@ def isolated(
         try:
             for position, result in work([items[index] for index in left.values()]):
                 yield left.pop(position), result
+            if left:
+                raise RuntimeError("The batch ended without this item's result.")
         except (Refused, *fatal):
             raise
         except Exception as error:

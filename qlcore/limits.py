@@ -15,6 +15,7 @@ MAX_ROWS = 200_000
 """Of a manifest or an instruction set, and the pictures in a folder."""
 MAX_REQUESTS = 1_000_000
 """Pairs of a picture and an instruction in one run."""
+MAX_SEED = 2**32 - 1
 MAX_OBJECTS = 100
 """That a caption or an instruction counts."""
 MAX_BOXES = 1_000

@@ -12,6 +12,19 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+def share_cores() -> None:
+    """Make this process a fair user of its cores. It has no effect once torch has been imported.
+
+    OpenMP's threads spin for milliseconds while they wait for each other. When another process has taken the core of
+    the one that they wait for, both processes slow down tenfold.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+        os.environ.setdefault("KMP_BLOCKTIME", "0")
+    # Huge pages spare a detector the page faults that are a tenth of its time.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(work, items))

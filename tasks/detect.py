@@ -1,64 +1,64 @@
-"""The detect stage: each picture's layout, and from it each edit's target."""
+"""The detect stage: each picture's layout."""
 
-from qlcore.detectors import Subject, find_layouts
+from dataclasses import replace
+
 from qlcore.errors import ItemError
 from qlcore.layout import Instance, Layout, decode_mask, encode_mask
-from qlcore.planner import plan_target
+from qlcore.stages import detect_layouts
 from storage.schemas import LAYOUTS
 from storage.store import Row
 from tasks.common import progress
 from tasks.common.context import ShardContext
-from tasks.common.shard import Picture
+from tasks.common.records import Record
 from tasks.common.stage import stage
 
 
 @stage("detect")
-def detect(context: ShardContext) -> None:
-    results = context.results
-    if new := [picture for picture in context.shard.pictures if picture.layout_key not in results.layouts]:
-        rows = _find(context, new)
-        context.store.commit(LAYOUTS, rows)
-        results.layouts |= {row["layout_key"]: row for row in rows}
-        progress.advance("detect", len(new))
+def detect(context: ShardContext, records: list[Record]) -> list[Record]:
+    rows: dict[str, Row | ItemError] = {one.picture.layout_key: one.layout_row for one in records if one.layout_row}
+    if new := {one.picture.layout_key: one for one in records if not one.layout_row}:
+        rows |= zip(new, _find(context, list(new.values())), strict=True)
     # Fresh layouts also come back from their rows, so that a later run starts from exactly the same.
-    context.layouts = {key: layout_of(row) for key, row in results.layouts.items()}
-    for picture, item in results.open_items(context.shard.pictures):
-        try:
-            layout = context.layouts[picture.layout_key]
-            context.targets[item.edit_key] = plan_target(layout, item.edit, item.seed, item.place)
-        except ItemError as error:
-            results.fail(item.edit_key, "plan", error)
+    layouts = {key: layout_of(row) for key, row in rows.items() if not isinstance(row, ItemError)}
+    return [
+        record.failed("detect", row)
+        if isinstance(row := rows[record.picture.layout_key], ItemError)
+        else replace(record, layout_row=row, layout=layouts[record.picture.layout_key])
+        for record in records
+    ]
 
 
 def layout_of(row: Row) -> Layout:
     objects, others = (tuple(map(_instance_of, row[name])) for name in ("objects", "others"))
-    return Layout(caption=row["caption"], objects=objects, others=others, disagreement=row["disagreement"])
+    return Layout(
+        caption=row["caption"],
+        objects=objects,
+        others=others,
+        disagreement=row["disagreement"],
+        labelled=bool(row["labelled"]),
+    )
 
 
-def _find(context: ShardContext, pictures: list[Picture]) -> list[Row]:
-    context.load(pictures)
-    asked = []
-    for picture in pictures:
-        known, source = picture.known, context.sources[picture.layout_key]
-        try:
-            given = known.boxes.instances(source.size) if known.boxes else None
-            asked.append((picture, Subject(source, known.caption, known.caption_guessed, given)))
-        except ItemError as error:
-            context.results.fail(picture.layout_key, "detect", error)
+def _find(context: ShardContext, records: list[Record]) -> list[Row | ItemError]:
+    asked = [(record.source, record.picture.known) for record in records if record.source]
     with context.timed("detect", len(asked)):
-        layouts = find_layouts(context.models, context.settings, [subject for _, subject in asked])
-    rows = []
-    for (picture, _), layout in zip(asked, layouts, strict=True):
-        if isinstance(layout, ItemError):
-            context.results.fail(picture.layout_key, "detect", layout)
-        else:
-            rows.append({"run_id": context.shard.run_id, **picture.columns, **_layout_row(layout)})
+        layouts = detect_layouts(context.models, context.settings, asked)
+    rows = [
+        layout if isinstance(layout, ItemError) else _row(context, record, layout)
+        for record, layout in zip(records, layouts, strict=True)
+    ]
+    context.store.commit(LAYOUTS, [row for row in rows if not isinstance(row, ItemError)])
+    progress.advance("detect", len(rows))
     return rows
 
 
-def _layout_row(layout: Layout) -> Row:
-    objects, others = (list(map(_instance_row, group)) for group in (layout.objects, layout.others))
-    return {"caption": layout.caption, "objects": objects, "others": others, "disagreement": layout.disagreement}
+def _row(context: ShardContext, record: Record, layout: Layout) -> Row:
+    return {
+        "run_id": context.shard.run_id,
+        **record.picture.columns,
+        **{name: getattr(layout, name) for name in ("caption", "disagreement", "labelled")},
+        **{name: list(map(_instance_row, getattr(layout, name))) for name in ("objects", "others")},
+    }
 
 
 def _instance_row(instance: Instance) -> Row:
@@ -68,4 +68,5 @@ def _instance_row(instance: Instance) -> Row:
 
 def _instance_of(row: Row) -> Instance:
     mask = row["mask"] and decode_mask(row["mask"])
-    return Instance(row["label"], tuple(row["box"]), row["score"], mask, row["annotation"], bool(row["crowd"]))
+    # The layouts of release 0.1 have neither of the last two.
+    return Instance(row["label"], tuple(row["box"]), row["score"], mask, row.get("annotation"), bool(row.get("crowd")))

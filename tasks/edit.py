@@ -1,20 +1,20 @@
 """The edit stage: the pictures, one method at a time."""
 
-from __future__ import annotations
-
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import fields
-from functools import partial
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from statistics import fmean
-from typing import TYPE_CHECKING
 
-from qlcore.boxes import area, intersections
+from qlcore.bank import ObjectBank
 from qlcore.errors import ItemError, Refused
 from qlcore.images import encode_png
+from qlcore.isolation import attempt
 from qlcore.methods import find_method
 from qlcore.methods.request import Edited, EditRequest
+from qlcore.pack import Pack
+from qlcore.portions import pixels_at_once, portions
 from qlcore.threads import in_threads
 from storage.errors import StoreError
 from storage.schemas import EDITS
@@ -22,117 +22,116 @@ from storage.store import Row
 from tasks.common import progress
 from tasks.common.background import Committer
 from tasks.common.context import ShardContext
-from tasks.common.shard import PIXELS_AT_ONCE, Item, Picture, portions
+from tasks.common.edit_rows import COST, edit_row
+from tasks.common.records import Record
+from tasks.common.shard import Source, output_path
 from tasks.common.stage import stage
 
-if TYPE_CHECKING:
-    from qlcore.adapter.baked import BakedAdapter
-
 EDITS_AT_ONCE = 256
-"""A method may hold all of its jobs' pictures until their last round of repair."""
-HIDDEN_SHARE = 0.5
-"""A bystander with this much of its box under one new object no longer counts as being in the picture."""
+"""A method may hold all of its requests' pictures until their last round of repair."""
+INPUTS_HELD = 4
+"""Decoded backgrounds and pictures of the bank."""
 
 log = logging.getLogger(__name__)
 
 
 @stage("edit")
-def edit(context: ShardContext) -> None:
-    results = context.results
-    by_method = defaultdict(list)
-    for picture, item in results.open_items(context.shard.pictures):
-        if item.edit_key not in results.edits:
-            by_method[item.method].append((picture, item))
-    for method, asked in by_method.items():
-        if method == context.shard.setup.made_by:
-            rows = [_row(context, picture, item) for picture, item in asked]
-            context.store.commit(EDITS, rows)
-            results.edits |= {row["edit_key"]: row for row in rows}
+def edit(context: ShardContext, records: list[Record]) -> list[Record]:
+    made, stored, by_method = [], [], defaultdict(list)
+    for record in records:
+        if record.edit_row and record.edit_row["request_key"]:
+            made.append(record)
+        elif record.edit_row or record.item.method == context.shard.setup.made_by:
+            stored.append(record)
         else:
-            for portion in edit_portions(asked):
-                _make(context, method, portion)
+            by_method[record.item.method].append(record)
+    made += _describe(context, stored)
+    for method, unmade in by_method.items():
+        for portion in edit_portions(context.shard.setup.pack, unmade):
+            made += _make(context, method, portion)
+    return made
 
 
-def edit_portions(asked: list[tuple[Picture, Item]]) -> Iterator[list[tuple[Picture, Item]]]:
+def edit_portions(pack: Pack, records: list[Record]) -> Iterator[list[Record]]:
     """Few large photographs' edits are held at once. They fill batches if they are alike, and a power of two."""
     from qlcore.batching import fitting
 
-    most = fitting(PIXELS_AT_ONCE, fmean(picture.pixels for picture, _ in asked), EDITS_AT_ONCE)
-    alike = sorted(asked, key=lambda pair: (pair[1].edit.kind, pair[1].edit.operation or ""))
-    return portions(alike, most, lambda pair: pair[0].pixels)
+    most = fitting(pixels_at_once(pack), fmean(record.picture.pixels for record in records), EDITS_AT_ONCE)
+    # Without a UNet there are no batches to fill, and a picture's edits share the work on it.
+    alike = (
+        sorted(records, key=lambda one: (one.item.edit.kind, one.item.edit.operation or "")) if pack.draws else records
+    )
+    return portions(alike, most, lambda record: record.picture.pixels, pixels_at_once(pack))
 
 
-def _make(context: ShardContext, method: str, asked: list[tuple[Picture, Item]]) -> None:
-    results = context.results
-    context.load(picture for picture, _ in asked)
-    keys = list({item.adapter_key for _, item in asked if item.adapter_key})
-    adapters = dict(zip(keys, in_threads(partial(_read_adapter, context), keys), strict=True))
-    asked = [(picture, item) for picture, item in asked if not results.failure(picture, item)]
-    jobs = [
-        EditRequest(
-            picture=context.sources[picture.layout_key],
-            target=context.targets[item.edit_key],
+def _make(context: ShardContext, method: str, records: list[Record]) -> list[Record]:
+    picture_of = lru_cache(INPUTS_HELD)(lambda image_key: context.picture_at(Source(image_key).path))
+    bank_of = cache(lambda pictures: ObjectBank(pictures, picture_of))
+
+    def request_of(record: Record) -> EditRequest:
+        item = record.item
+        assert record.source and record.target
+        return EditRequest(
+            picture=record.source,
+            target=record.target,
             seed=item.seed,
-            adapter=adapters.get(item.adapter_key or ""),
+            adapter=record.adapter,
+            bank=bank_of(tuple(context.shard.bank_pictures(item))) if item.classes else None,
+            background=picture_of(item.background.image_key) if item.background else None,
         )
-        for picture, item in asked
-    ]
-    unanswered = dict(enumerate(asked))
-    with context.timed("edit", len(jobs), method) as lap, Committer(context.store, EDITS) as committer:
+
+    def save(index: int, edited: Edited) -> Row | None:
+        row = attempt(partial(_save, context, records[index], edited), (StoreError,))
+        if isinstance(row, ItemError):
+            errors[index] = row
+            return None
+        return row
+
+    asked = dict(enumerate(attempt(partial(request_of, record), (StoreError,)) for record in records))
+    errors: dict[int, Exception] = {index: one for index, one in asked.items() if isinstance(one, ItemError)}
+    requests = {index: one for index, one in asked.items() if isinstance(one, EditRequest)}
+    unanswered = dict(enumerate(requests))
+    with context.timed("edit", len(requests), method) as timing, Committer(context.store, EDITS) as committer:
         try:
-            for index, edited in find_method(method).edit(context.models, context.settings, jobs):
-                picture, item = unanswered.pop(index)
+            editing = find_method(method).edit(context.models, context.settings, [*requests.values()], (StoreError,))
+            for position, edited in editing:
+                index = unanswered.pop(position)
                 if isinstance(edited, ItemError):
-                    results.fail(item.edit_key, "edit", edited)
+                    errors[index] = edited
                 else:
-                    committer.add(partial(_save, context, picture, item, edited), lap())
+                    committer.add(partial(save, index, edited), timing.lap())
                 progress.advance("edit")
-        except StoreError:
-            raise
-        except Exception as error:
-            # One method that breaks, or whose models will not load, must not cost the others their results.
-            log.error("The method %s broke off: %s", method, error, exc_info=not isinstance(error, Refused))
-            for _, item in unanswered.values():
-                results.fail(item.edit_key, "edit", error)
-    results.edits |= {row["edit_key"]: row for row in committer.rows}
-
-
-def _read_adapter(context: ShardContext, key: str) -> BakedAdapter | None:
-    from qlcore.adapter.baked import BakedAdapter
-
-    path = context.results.adapters[key]["path"]
-    try:
-        return BakedAdapter.from_bytes(context.store.get(path))
-    except ItemError as error:
-        context.results.fail(key, "edit", ItemError(f"{error} Delete {path} from the store to have it trained again."))
-        return None
-
-
-def _save(context: ShardContext, picture: Picture, item: Item, edited: Edited) -> Row:
-    context.store.put(item.output, encode_png(edited.picture))
-    cost = {
-        field.name: getattr(edited, field.name) for field in fields(edited) if field.name not in ("picture", "objects")
-    }
-    return _row(context, picture, item) | cost
-
-
-def _row(context: ShardContext, picture: Picture, item: Item) -> Row:
-    layout, target = context.layouts[picture.layout_key], context.targets[item.edit_key]
-    covered = intersections([one.box for one in target.bystanders], [one.box for one in target.drawn])
-    others = [
-        one for one, row in zip(target.bystanders, covered, strict=True) if all(row < HIDDEN_SHARE * area(one.box))
+        except Refused as error:
+            # A method whose models will not load must not cost the others their results.
+            log.error("The method %s broke off: %s", method, error)
+            errors |= dict.fromkeys(unanswered.values(), error)
+    rows = {row["request_key"]: row for row in committer.rows}
+    return [
+        record.failed("edit", errors[index])
+        if index in errors
+        else replace(record, edit_row=rows[record.item.request_key])
+        for index, record in enumerate(records)
     ]
-    groups = {"source": layout.objects, "target": target.objects, "other": others}
-    return {
-        **picture.columns,
-        **{name: getattr(item, name) for name in ("edit_key", "adapter_key", "method", "seed", "output")},
-        **{f"{name}_boxes": [one.box for one in group] for name, group in groups.items()},
-        **{f"{name}_labels": [one.label for one in group] for name, group in groups.items()},
-        "run_id": context.shard.run_id,
-        "kind": item.edit.kind,
-        "disagreement": layout.disagreement,
-        "source_count": len(layout.objects),
-        "target_class": target.target_class,
-        "target_count": len(target.objects),
-        "prompt": target.prompt,
-    }
+
+
+def _save(context: ShardContext, record: Record, edited: Edited) -> Row:
+    row = edit_row(context.shard.run_id, record, edited)
+    context.store.put(row["output"], encode_png(edited.picture))
+    return row
+
+
+def _describe(context: ShardContext, records: list[Record]) -> list[Record]:
+    """Rows for pictures that are in the store already: made elsewhere, or by a release that stored no labels."""
+
+    def described(record: Record) -> Record:
+        def row() -> Row:
+            picture = context.picture_at(output_path(record.item.request_key))
+            old = record.edit_row or {"run_id": context.shard.run_id}
+            return edit_row(old["run_id"], record, Edited(picture=picture)) | {name: old.get(name) for name in COST}
+
+        found = attempt(row, (StoreError,))
+        return record.failed("edit", found) if isinstance(found, ItemError) else replace(record, edit_row=found)
+
+    records = in_threads(described, records)
+    context.store.commit(EDITS, [record.edit_row for record in records if record.edit_row and not record.failure])
+    return records

@@ -1,47 +1,56 @@
-"""Putting a shard into the store: its spec, and each picture upright and without metadata."""
+"""Putting a shard into the store: its spec, and each picture that it needs, upright and without metadata."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from qlcore.errors import ItemError
-from qlcore.images import decode, encode_png
-from qlcore.inputs import read_source
+from qlcore.images import encode_png
+from qlcore.isolation import attempt
+from qlcore.picture_files import PictureFile
 from qlcore.threads import in_threads
+from storage.errors import StoreError
 from storage.schemas import OUTCOMES
 from storage.store import Store
-from tasks.common.keys import content_key
-from tasks.common.result_index import Failure, ResultIndex
-from tasks.common.shard import Shard
-from tasks.plan import InputFile, Plan
+from tasks.common.records import Record, outcomes
+from tasks.common.shard import Item, Picture, Shard, Source, output_path
+from tasks.plan import Plan
 
 
 def ingest(store: Store, plan: Plan, shard: Shard) -> Shard:
     """The shard as saved. Rows whose file does not decode get their outcome here, and are left out of it."""
-    files = {picture.source: plan.files[picture.image_key] for picture in shard.pictures}
-    items = [(picture, item) for picture in shard.pictures for item in picture.items]
-    files |= {item.output: plan.files[item.edit_key] for _, item in items if item.edit_key in plan.files}
-    errors = dict(zip(files, in_threads(lambda path: _copy(store, files[path], path), files), strict=True))
+    files = {source.path: plan.sources[source.image_key] for source in shard.sources}
+    keys = (item.request_key for picture in shard.pictures for item in picture.items)
+    files |= {output_path(key): plan.made_elsewhere[key] for key in keys if key in plan.made_elsewhere}
+    errors = _copy(store, files)
 
-    results = ResultIndex(shard.run_id, shard.setup.pack.name)
-    lost = {
-        item.row_id: results.outcome(item, None, Failure("read", error))
-        for picture, item in items
-        if (error := errors[picture.source] or errors.get(item.output))
-    }
-    store.commit(OUTCOMES, lost.values())
-    pictures = [replace(one, items=[item for item in one.items if item.row_id not in lost]) for one in shard.pictures]
-    saved = shard.model_copy(update={"pictures": [picture for picture in pictures if picture.items]})
+    def error_of(picture: Picture, item: Item) -> ItemError | None:
+        paths = (picture.source, item.background and item.background.path, output_path(item.request_key))
+        return next((errors[path] for path in paths if path in errors), None)
+
+    asked = [(picture, item, error_of(picture, item)) for picture in shard.pictures for item in picture.items]
+    lost = [Record(picture=picture, item=item).failed("read", error) for picture, item, error in asked if error]
+    store.commit(OUTCOMES, outcomes(lost, shard.run_id, shard.setup))
+    pictures = [replace(one, items=[item for item in one.items if not error_of(one, item)]) for one in shard.pictures]
+    banks = [
+        replace(bank, pictures=[one for one in bank.pictures if Source(one.image_key).path not in errors])
+        for bank in shard.banks
+    ]
+    saved = shard.model_copy(update={"pictures": [one for one in pictures if one.items], "banks": banks})
     saved.save(store)
     return saved
 
 
-def _copy(store: Store, file: InputFile, path: str) -> str | None:
-    if store.exists(path):
-        return None
-    try:
-        data = read_source(file.url)
-        if content_key(data) != file.key:
-            raise ItemError(f"{file.name} changed during the run. Run again.")
-        store.put(path, encode_png(decode(data, file.name)))
-    except ItemError as error:
-        return str(error)
-    return None
+def restore(store: Store, plan: Plan, sources: Iterable[Source]) -> None:
+    """Copy sources again that the store has lost."""
+    _copy(store, {source.path: plan.sources[source.image_key] for source in sources})
+
+
+def _copy(store: Store, files: Mapping[str, PictureFile]) -> dict[str, ItemError]:
+    """Write each file that the store does not hold whole. Gives the error of each that cannot be read."""
+
+    def copy(path: str) -> ItemError | None:
+        if store.is_whole(path):
+            return None
+        return attempt(lambda: store.put(path, encode_png(files[path].load())), (StoreError,))
+
+    return {path: error for path, error in zip(files, in_threads(copy, files), strict=True) if error}

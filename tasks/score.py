@@ -1,15 +1,20 @@
 """The score stage. It reads each result back from the store, so a new edit is scored just as an old one is."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 from qlcore.errors import ItemError
-from qlcore.metrics import ScoreRequest, score_edits
+from qlcore.isolation import attempt
+from qlcore.metrics import ScoreRequest
+from qlcore.portions import pixels_at_once, portions
+from qlcore.stages import score_results
 from qlcore.threads import in_threads, one_ahead
+from storage.errors import StoreError
 from storage.schemas import SCORES
 from tasks.common import progress
 from tasks.common.context import ShardContext
-from tasks.common.shard import Item, Picture, portions
+from tasks.common.keys import Keys
+from tasks.common.records import Record
 from tasks.common.stage import stage
 
 SCORES_AT_ONCE = 160
@@ -17,38 +22,36 @@ SCORES_AT_ONCE = 160
 
 
 @stage("score")
-def score(context: ShardContext) -> None:
-    results = context.results
-    asked = results.open_items(context.shard.pictures)
-    context.load(picture for picture, _ in asked)
+def score(context: ShardContext, records: list[Record]) -> list[Record]:
     # Two portions are held at a time.
-    parts = portions(asked, SCORES_AT_ONCE, lambda pair: 2 * pair[0].pixels)
-    for jobs in one_ahead(partial(_jobs, context), parts):
-        if not jobs:
-            continue
-        with context.timed("score", len(jobs)):
-            scored = score_edits(context.models, context.settings, [job for _, job in jobs])
-        rows = []
-        for (item, _), scores in zip(jobs, scored, strict=True):
-            if isinstance(scores, ItemError):
-                results.fail(item.score_key, "score", scores)
-            else:
-                rows.append(
-                    {"score_key": item.score_key, "edit_key": item.edit_key, "run_id": results.run_id} | asdict(scores)
-                )
-        context.store.commit(SCORES, rows)
-        results.scores |= {row["score_key"]: row for row in rows}
-        progress.advance("score", len(jobs))
+    most_pixels = pixels_at_once(context.shard.setup.pack) // 2
+    parts = portions(records, SCORES_AT_ONCE, lambda record: record.picture.pixels, most_pixels)
+    scored = []
+    for asked in one_ahead(lambda part: in_threads(partial(_request, context), part), parts):
+        scored += [record.failed("score", one) for record, one in asked if isinstance(one, ItemError)]
+        if usable := [(record, one) for record, one in asked if isinstance(one, ScoreRequest)]:
+            scored += _score(context, usable)
+        progress.advance("score", len(asked))
+    return scored
 
 
-def _jobs(context: ShardContext, asked: list[tuple[Picture, Item]]) -> list[tuple[Item, ScoreRequest]]:
-    def job(pair: tuple[Picture, Item]) -> tuple[Item, ScoreRequest] | None:
-        picture, item = pair
-        try:
-            result = context.picture_at(context.results.edits[item.edit_key]["output"])
-        except ItemError as error:
-            context.results.fail(item.score_key, "score", error)
-            return None
-        return item, ScoreRequest(context.sources[picture.layout_key], result, context.targets[item.edit_key])
+def _request(context: ShardContext, record: Record) -> tuple[Record, ScoreRequest | ItemError]:
+    assert record.source and record.target and record.edit_row
+    result = attempt(partial(context.picture_at, record.edit_row["output"]), (StoreError,))
+    return record, result if isinstance(result, ItemError) else ScoreRequest(record.source, result, record.target)
 
-    return [pair for pair in in_threads(job, asked) if pair]
+
+def _score(context: ShardContext, asked: list[tuple[Record, ScoreRequest]]) -> list[Record]:
+    with context.timed("score", len(asked)):
+        answers = score_results(context.models, context.settings, [request for _, request in asked])
+    keys, records = Keys(context.shard.setup), []
+    for (record, _), scores in zip(asked, answers, strict=True):
+        if isinstance(scores, ItemError):
+            records.append(record.failed("score", scores))
+        else:
+            assert record.edit_row
+            key = record.edit_row["edit_key"]
+            row = {"score_key": keys.score(key), "edit_key": key, "run_id": context.shard.run_id}
+            records.append(replace(record, score_row=row | asdict(scores)))
+    context.store.commit(SCORES, [record.score_row for record in records if record.score_row])
+    return records

@@ -1,55 +1,50 @@
-"""Calling the flow from a command."""
+"""Running the flow from a command."""
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from contextlib import contextmanager
 from pathlib import Path
 
 from typer import Exit
 
-from flows.server import prefect_server
 from ql_edit.cli.signals import stoppable
-from ql_edit.cli.terminal import print_query, print_summary, watched
+from ql_edit.cli.terminal import print_plan, print_query, print_summary, watched
+from ql_edit.runner import run, server_on_demand
 from storage.errors import StoreMissing
-from storage.files import Files
-from tasks.common.request import RunRequest, check
-from tasks.common.summary import RunFailed, Summary
+from storage.store import Store
+from tasks.common.estimate import estimate
+from tasks.common.request import Instructions, RunRequest, check
+from tasks.common.summary import Summary
+from tasks.plan import make_plan
+
+__all__ = ["dry_run", "finish_study", "run", "run_and_report", "session"]
 
 
 @contextmanager
-def session(store: str, *requests: RunRequest) -> Iterator[None]:
-    """Within this, jobs can be run. They share one server and one set of loaded models.
-
-    The flow refuses the same things, but only after the server has taken seconds to start.
-    """
-
-    def refuse() -> None:
-        for request in requests:
-            check(request)
-        with suppress(StoreMissing):
-            Files.open(store)
-
-    with stoppable(), watched(), prefect_server(refuse):
+def session() -> Iterator[None]:
+    """Runs within this show their progress, stop on a signal, and share one server and one set of loaded models."""
+    with stoppable(), watched(), server_on_demand():
         yield
-
-
-def run(request: RunRequest, store: str, command: str, workers: int = 0) -> Summary:
-    from flows.batch import edit_batch
-
-    try:
-        return edit_batch(**asdict(request), store=store, workers=workers, command=command)
-    except RunFailed as failure:
-        return failure.summary
 
 
 def run_and_report(request: RunRequest, store: str, command: str, workers: int = 0) -> Summary:
     began = time.monotonic()
-    with session(store, request):
+    with session():
         summary = run(request, store, command, workers)
     print_summary(summary, time.monotonic() - began)
     print_query(store)
     return summary
+
+
+def dry_run(request: RunRequest, url: str, asked: Instructions | None = None) -> None:
+    """Print what is left to do, and write nothing."""
+    checked = check(request, asked)
+    try:
+        store = Store.open(url)
+    except StoreMissing:
+        store = None
+    plan = make_plan(checked, store)
+    print_plan(plan, estimate(store, checked.setup.pack.name, plan.work))
 
 
 def finish_study(report: Path, summaries: list[Summary]) -> None:

@@ -10,20 +10,26 @@ from qlcore.errors import Refused
 StoreOption = Annotated[
     str, Option("--store", envvar="QL_STORE", metavar="URL", help="The store: a folder, or a URL such as s3://...")
 ]
-PackOption = Annotated[str, Option("--models", metavar="PACK", help="The model pack: sdxl, mini, or a pack file.")]
+PackOption = Annotated[
+    str, Option("--models", metavar="PACK", help="The model pack: sdxl, photo, mini, another built-in one, or a file.")
+]
 SetOption = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting, as in finetune.steps=300.")
 ]
 ConfigOption = Annotated[Path | None, Option("--config", metavar="FILE", help="A YAML file of settings.")]
-ManifestArgument = Annotated[str, Argument(help="A folder of pictures, or a table that lists them.")]
+ManifestArgument = Annotated[str, Argument(help="A folder of pictures, a table that lists them, or a data set.")]
 InstructionsOption = Annotated[
-    str | None,
+    list[str] | None,
     Option(
         "--instructions",
         "-i",
-        metavar="FILE",
-        help="A table or text file of instructions. Default: the manifest's own, or `instructions.*` beside it.",
+        metavar="TEXT|FILE",
+        help="An instruction, or a file of them. Repeatable. Default: the manifest's own, or `instructions.*` by it.",
     ),
+]
+ObjectsOption = Annotated[
+    str | None,
+    Option("--objects", metavar="DATASET", help="Labelled objects that edits may copy. Default: the manifest's own."),
 ]
 MethodsOption = Annotated[
     str | None,
@@ -50,7 +56,7 @@ def chosen_settings(config: Path | None, assignments: list[str] | None) -> dict[
     import yaml
 
     from qlcore.settings import parse_assignments
-    from tasks.common.keys import dotted
+    from qlcore.settings.dotted import dotted
 
     try:
         written = yaml.safe_load(config.read_bytes()) if config else None

@@ -17,10 +17,10 @@ from storage.printing import as_table
 from storage.sql import Answer
 from storage.store import Row
 from tasks.common.progress import Listener, listener
-from tasks.common.summary import Summary
+from tasks.common.summary import COLUMNS, Summary
+from tasks.plan import Plan
 
 STAGES = {"detect": "detect", "finetune": "fine-tune", "edit": "edit", "score": "score", "shards": "shards"}
-COLUMNS = ("method", "kind", "n", "failed", "success", "oa", "ap", "clip_score", "image_reward")
 
 
 class _Bars(Listener):
@@ -77,14 +77,40 @@ def table(rows: Sequence[Row], columns: Sequence[str]) -> str:
 def print_summary(summary: Summary, seconds: float) -> None:
     print(f"Run {summary.run_id} took {duration(seconds)}. {summary}.\n")
     print(table(summary.table, COLUMNS))
-    if summary.disagreements:
-        print(f"Pictures whose caption and layout differ: {summary.disagreements:,}. See the `disagreement` column.\n")
+    if summary.notes:
+        print(*summary.notes, "", sep="\n")
     if summary.causes:
         causes = [
             {"failed": c["n"], "image": c["image"] + (", ..." if c["images"] > 1 else ""), "error": c["error"]}
             for c in summary.causes
         ]
         print(table(causes, ("failed", "image", "error")))
+
+
+def print_plan(plan: Plan, stages: Sequence[tuple[str, int, float | None]]) -> None:
+    """`stages` are each one's name, its items left, and its seconds if they are known."""
+    failed = [row for row in plan.settled if row["status"] == "failed"]
+    unreadable = sum(row["failed_stage"] != "pack" for row in failed)
+    beyond = f", {len(failed) - unreadable:,} beyond the pack" if len(failed) > unreadable else ""
+    print(
+        f"{plan.rows:,} results of {len(plan.checked.instructions):,} pictures: "
+        f"{plan.rows - len(plan.settled):,} to do, {len(plan.settled) - len(failed):,} reused, "
+        f"{unreadable:,} unreadable{beyond}."
+    )
+    for line in (*plan.checked.notes, *plan.checked.unreadable):
+        print(redact(line))
+    if others := {row["error"]: row for row in failed if row["failed_stage"] != "instruction"}:
+        print("\n" + table(list(others.values())[:8], ("image", "error")), end="")
+    if not stages:
+        return
+    rows = [{"stage": name, "left": n, "time": "?" if s is None else duration(s)} for name, n, s in stages]
+    print("\n" + table(rows, ("stage", "left", "time")))
+    times = [seconds for _, _, seconds in stages if seconds is not None]
+    if len(times) == len(stages):
+        total = duration(sum(times))
+        print(f"About {total} in one process, going by this store's recent runs, plus loading the models.")
+    else:
+        print("The store has no timings for the stages marked ?. A small run, with --limit, gives them.")
 
 
 def print_query(store: str) -> None:

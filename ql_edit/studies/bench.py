@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from ql_edit.cli.launch import run
+from ql_edit.runner import run
 from ql_edit.studies import figures
 from ql_edit.studies.ablations import Study
 from ql_edit.studies.tables import tables_by_kind

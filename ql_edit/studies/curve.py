@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ql_edit.cli.launch import run
+from ql_edit.runner import run
 from ql_edit.studies.ablations import varied
 from ql_edit.studies.tables import markdown, with_interval
 from qlcore.errors import Refused
 from qlcore.settings import Settings, parse_assignments
+from qlcore.settings.dotted import dotted
 from storage.sql import query
 from storage.store import Row, Store
-from tasks.common.keys import dotted, settings_of
+from tasks.common.keys import settings_of
 from tasks.common.request import CheckedRequest, RunRequest
 from tasks.common.summary import Summary
 
@@ -32,25 +33,29 @@ class Point:
     request: RunRequest
 
 
-def sweeps(request: RunRequest, order: CheckedRequest, asked: Sequence[str]) -> dict[str, list[Point]]:
+def sweeps(checked: CheckedRequest, asked: Sequence[str]) -> dict[str, list[Point]]:
     """The points of each setting: those asked for, as in `finetune.steps=50,200`, or else the usual ones."""
-    [(name, method)] = order.methods.items()
+    [(name, method)] = checked.methods.items()
     values = {setting: (listed or "").split(",") for setting, listed in parse_assignments(asked).items()}
-    current = dict(dotted(order.setup.settings.model_dump()))
-    depends = settings_of(method, current)
+    current = dict(dotted(checked.setup.settings.model_dump()))
+    depends = settings_of(checked.setup.pack, checked.setup.settings, method)
     for setting in values.keys() & current.keys() - depends.keys():
         raise Refused(f"The results of {name} do not depend on {setting}. They do on {', '.join(depends)}.")
     if not values:
-        values = {setting: usual for setting, usual in _usual(order.setup.settings).items() if setting in depends}
+        values = {setting: usual for setting, usual in _usual(checked.setup.settings).items() if setting in depends}
     if not values:
         raise Refused(f"{name} has no usual settings to vary. Name one with --vary.")
     return {
-        setting: [Point(value, varied(request, {setting: value})) for value in dict.fromkeys(map(str.strip, listed))]
+        setting: [
+            Point(value, varied(checked.request, {setting: value})) for value in dict.fromkeys(map(str.strip, listed))
+        ]
         for setting, listed in values.items()
     }
 
 
-def curve(points: Mapping[str, list[Point]], order: CheckedRequest, url: str, workers: int, out: Path) -> list[Summary]:
+def curve(
+    points: Mapping[str, list[Point]], checked: CheckedRequest, url: str, workers: int, out: Path
+) -> list[Summary]:
     """Writes `out`/curve.md and curve.png anew after each setting."""
     summaries = []
     measured: dict[str, dict[str, Row]] = {}
@@ -60,7 +65,7 @@ def curve(points: Mapping[str, list[Point]], order: CheckedRequest, url: str, wo
             summaries.append(run(point.request, url, "curve", workers))
             log.info("%s=%s: %s.", setting, point.value, summaries[-1])
             measured[setting][point.value] = _measure(Store.open(url), summaries[-1].run_id)
-        text = PREFACE.format(method=next(iter(order.methods)), pack=order.setup.pack.name)
+        text = PREFACE.format(method=next(iter(checked.methods)), pack=checked.setup.pack.name)
         text += "".join(f"\n{_table(name, rows)}" for name, rows in measured.items())
         (out / "curve.md").write_text(text + "\n![Success against seconds](curve.png)\n", "utf-8")
         _draw(measured, out / "curve.png")

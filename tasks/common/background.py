@@ -21,7 +21,7 @@ class Committer:
         """What has been committed."""
         self.threads = ThreadPoolExecutor(THREADS + 1)
         self._store, self._table = store, table
-        self._waiting: list[tuple[Future[Row], float]] = []
+        self._waiting: list[tuple[Future[Row | None], float]] = []
         self._lock = threading.Lock()
         self._leaving = threading.Event()
 
@@ -35,8 +35,8 @@ class Committer:
             self._ticker.result()
             self._commit()
 
-    def add(self, save: Callable[[], Row], seconds: float) -> None:
-        """`save` writes a result's files and returns its row. `seconds` have passed since the result before."""
+    def add(self, save: Callable[[], Row | None], seconds: float) -> None:
+        """`save` writes a result's files and returns its row, if any. `seconds` have passed since the one before."""
         if self._ticker.done():
             self._ticker.result()
         with self._lock:
@@ -51,6 +51,6 @@ class Committer:
             due, self._waiting = self._waiting, []
         # A batch's results arrive together, so they share the time that the first one was waited for.
         spent = sum(seconds for _, seconds in due)
-        rows = [saved.result() | {"seconds": spent / len(due)} for saved, _ in due]
+        rows = [row | {"seconds": spent / len(due)} for saved, _ in due if (row := saved.result())]
         self._store.commit(self._table, rows)
         self.rows += rows

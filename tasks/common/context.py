@@ -1,40 +1,50 @@
-"""One shard being worked on in this process: its ledger, its decoded sources, and the models."""
+"""What the stages of one shard work with: the store, the models and a clock."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from qlcore.edits import Target
+from qlcore.devices import device_name
 from qlcore.errors import ItemError
 from qlcore.images import decode
-from qlcore.layout import Layout
-from qlcore.threads import in_threads
-from storage.store import Row, Store
-from tasks.common.machine import device_name, models_for
-from tasks.common.result_index import ResultIndex
-from tasks.common.shard import Picture, Shard
+from qlcore.settings import Settings
+from storage.store import Damaged, Row, Store
+from tasks.common.machine import models_for
+from tasks.common.shard import Shard
 
 if TYPE_CHECKING:
     from qlcore.models import Models
 
-Lap = Callable[[], float]
+
+@dataclass
+class Timing:
+    units: float
+    """What the time grows with. A stage that learns this as it goes may change it."""
+    clock: Callable[[], float]
+    began: float = field(init=False)
+    _last: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.began = self._last = self.clock()
+
+    def lap(self) -> float:
+        """The seconds since the lap before."""
+        before, self._last = self._last, self.clock()
+        return self._last - before
 
 
 class ShardContext:
     def __init__(self, store: Store, shard: Shard, image_steps: int, edits: int) -> None:
         """`image_steps` and `edits` are what this process expects to do in all, which decides on compiling."""
-        self.store, self.shard, self.settings = store, shard, shard.setup.settings
-        self.results = ResultIndex(shard.run_id, shard.setup.pack.name)
-        self.layouts: dict[str, Layout] = {}
-        self.targets: dict[str, Target] = {}
+        self.store, self.shard = store, shard
+        self.settings: Settings = shard.setup.settings
         self.timings: list[Row] = []
-        self.sources: dict[str, Image.Image] = {}
-        """By layout key, for the pictures that `load` was asked for."""
         self._workload = {"image_steps": image_steps, "edits": edits}
 
     @property
@@ -46,42 +56,32 @@ class ShardContext:
         models.workload = Workload(**self._workload)
         return models
 
-    def load(self, pictures: Iterable[Picture]) -> None:
-        wanted = {picture.layout_key: picture.source for picture in pictures if picture.layout_key not in self.sources}
-        self.sources |= zip(wanted, in_threads(self.picture_at, wanted.values()), strict=True)
-
     def picture_at(self, path: str) -> Image.Image:
+        """Raises ItemError, and sees to it that the next run makes the file again."""
         try:
             return decode(self.store.get(path), path)
         except FileNotFoundError:
-            raise ItemError(f"{path} has been removed from the store. Restore it, or use another seed.") from None
+            raise ItemError(f"{path} was removed from the store during the run. Run again.") from None
+        except (Damaged, ItemError):
+            self.store.set_aside(path)
+            raise ItemError(f"{path} in the store was damaged, and has been set aside. Run again.") from None
 
     @contextmanager
-    def timed(self, stage: str, items: int, method: str | None = None) -> Iterator[Lap]:
-        """Record the time of some work, without that of loading models. Gives a function that reads off laps."""
+    def timed(self, stage: str, items: int, method: str | None = None) -> Iterator[Timing]:
+        """Record the time of some work, without that of loading models."""
         models = self.models
-
-        def clock() -> float:
-            return time.monotonic() - models.loading_seconds
-
-        began = last = clock()
-
-        def lap() -> float:
-            nonlocal last
-            before, last = last, clock()
-            return last - before
-
-        yield lap
+        timing = Timing(items, lambda: time.monotonic() - models.loading_seconds)
+        yield timing
         self.timings.append(
             {
                 "run_id": self.shard.run_id,
                 "shard": str(self.shard.number),
-                "pack": self.results.pack,
-                "device": device_name(models),
+                "pack": self.shard.setup.pack.name,
+                "device": device_name(models.device),
                 "stage": stage,
                 "method": method,
                 "items": items,
-                "units": items,
-                "seconds": clock() - began,
+                "units": timing.units,
+                "seconds": timing.clock() - timing.began,
             }
         )

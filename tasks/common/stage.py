@@ -1,4 +1,4 @@
-"""How a stage becomes a Prefect task."""
+"""How a function becomes a Prefect task."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar

@@ -5,15 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from flows.defaults import DEFAULT_PACK, DEFAULT_STORE
-from ql_edit.cli import options
+from ql_edit.cli.options import OutOption, made_folder
+from ql_edit.cli.run_options import RunOptions, with_run_options
+from qlcore.errors import Refused
 
 
+@with_run_options()
 def command(
-    manifest: options.ManifestArgument,
-    instructions: options.InstructionsOption = None,
-    store: options.StoreOption = DEFAULT_STORE,
-    models: options.PackOption = DEFAULT_PACK,
+    options: RunOptions,
     method: Annotated[str | None, Option("--method", metavar="NAME", help="Default: anchored.")] = None,
     vary: Annotated[
         list[str] | None,
@@ -23,33 +22,21 @@ def command(
             help="A setting and its values. Default: fine-tuning steps, the guided share and sampling steps.",
         ),
     ] = None,
-    seeds: options.SeedsOption = "0",
-    assignments: options.SetOption = None,
-    config: options.ConfigOption = None,
-    limit: options.LimitOption = None,
-    workers: options.WorkersOption = 0,
-    out: options.OutOption = Path("ql-curve"),
+    out: OutOption = Path("ql-curve"),
 ) -> None:
     """Draw quality against cost on your own pictures, to find how little work is enough."""
     from ql_edit.cli.launch import finish_study, session
     from ql_edit.studies.curve import curve, sweeps
-    from qlcore.errors import Refused
-    from tasks.common.request import RunRequest, check
+    from tasks.common.request import check
 
-    settings = options.chosen_settings(config, assignments)
-    request = RunRequest(
-        manifest=manifest,
-        instructions=instructions,
-        models=models,
-        methods=method,
-        seeds=seeds,
-        settings=settings,
-        limit=limit,
-    )
-    order = check(request)
-    if len(order.methods) > 1:
+    checked = check(options.request(methods=method))
+    if len(checked.methods) > 1:
         raise Refused(f"A curve is of one method, not of {method}. Draw one for each.")
-    points = sweeps(request, order, vary or [])
-    with session(store, *(point.request for sweep in points.values() for point in sweep)):
-        summaries = curve(points, order, store, workers, options.made_folder(out))
+    points = sweeps(checked, vary or [])
+    # A value that would be refused must not wait for hours of the others.
+    for sweep in points.values():
+        for point in sweep:
+            check(point.request, checked.instructions)
+    with session():
+        summaries = curve(points, checked, options.store, options.workers, made_folder(out))
     finish_study(out / "curve.md", summaries)
