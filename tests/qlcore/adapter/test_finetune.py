@@ -12,8 +12,9 @@ from qlcore.adapter.baked import BakedAdapter
 from qlcore.adapter.ilfm import patch_boxes
 from qlcore.adapter.network import Features
 from qlcore.adapter.site import check_site
+from qlcore.adapter.stack import Stack
 from qlcore.adapter.stacked import restack
-from qlcore.diffusion.denoiser import load_denoiser
+from qlcore.diffusion.denoiser import Denoiser, load_denoiser
 from qlcore.errors import ItemError, Refused
 from qlcore.models import Models
 from qlcore.weights import locate
@@ -93,6 +94,40 @@ def test_a_non_finite_loss_fails_that_image_alone(models, settings, samples, sta
     first, second = train(models, settings, samples[:2], STEPS)
     assert isinstance(second, ItemError)
     assert distance(first.adapter, stacked[0].adapter) < 2e-3
+
+
+def test_an_overflow_halves_that_images_loss_scale_and_ruins_nothing(mini, settings, samples, monkeypatch):
+    loss, saved = Stack._loss, []
+
+    def overflowing(self, keys_values_SND):
+        if self._taken == 1:
+            keys_values_SND.register_hook(lambda gradient: gradient * torch.tensor([torch.inf, 1])[:, None, None])
+        return loss(self, keys_values_SND)
+
+    small = changed(settings, {"finetune.size": 64, "runtime.checkpoint_seconds": 1e-9})
+    models = Models(mini, small.runtime)
+    _, undisturbed = train(models, small, samples[:2], 3)
+    monkeypatch.setattr(Stack, "_loss", overflowing)
+    hit, neighbour = train(models, small, samples[:2], 3, on_checkpoint=lambda _, data: saved.append(load(data)))
+    assert [float(state["loss_scale"]) for state in saved] == [1024, 1024, 512, 1024]
+    assert hit.adapter.kept_ND.isfinite().all()
+    assert neighbour.losses == undisturbed.losses
+
+
+def test_a_velocity_model_trains_towards_the_velocity(models, settings, samples, monkeypatch):
+    """The same UNet, restated as velocity, is wrong by its noise error over the root of alpha."""
+    denoiser, call, alphas = models.get(load_denoiser), Denoiser.__call__, []
+
+    def velocity(self, x, timestep, *arguments):
+        noise, deep = call(self, x, timestep, *arguments)
+        alphas.append(alpha := float(self.scheduler.alphas_cumprod[timestep]))
+        return (noise - (1 - alpha) ** 0.5 * x) / alpha**0.5, deep
+
+    [plain] = train(models, settings, samples[:1], 1)
+    monkeypatch.setattr(Denoiser, "__call__", velocity)
+    monkeypatch.setattr(denoiser, "predicts_velocity", True)
+    [restated] = train(models, settings, samples[:1], 1)
+    assert restated.losses[0] * alphas[0] == pytest.approx(plain.losses[0], rel=1e-3)
 
 
 def test_resumed_equals_uninterrupted(mini, settings, samples, stacked):

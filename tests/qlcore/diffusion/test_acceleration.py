@@ -103,9 +103,33 @@ def test_float16_trains_like_float32(mini, settings):
 )
 def test_compiling_is_chosen_only_where_it_repays(monkeypatch, device, rows, passes, run_passes, expected):
     monkeypatch.setattr(blocks, "compiled", lambda: "compiled")
+    monkeypatch.setattr(acceleration, "compile_obstacle", lambda _: None)
     models = SimpleNamespace(device=torch.device(device), runtime=RuntimeSettings())
     chosen = acceleration.choose_execution(models, object(), rows, 16, passes, run_passes)
     assert (chosen.rows, chosen.blocks == "compiled") == expected
+
+
+@pytest.mark.parametrize("obstacle", ["there is no g++", None])
+def test_where_compiling_cannot_work_it_runs_uncompiled_and_says_so_once(models, monkeypatch, caplog, obstacle):
+    tuning = []
+
+    def broken(graph, inputs):
+        tuning.append(torch.backends.cudnn.benchmark)
+        raise OSError("the compiler crashed")
+
+    failing = blocks.PLAIN._replace(to_tokens=torch.compile(blocks.to_tokens, backend=broken))
+    monkeypatch.setattr(blocks, "compiled", lambda: failing)
+    monkeypatch.setattr(acceleration, "compile_obstacle", lambda _: obstacle)
+    monkeypatch.setattr(acceleration, "_obstacles", [])
+    requests, one_step = [SampleRequest(size=(64, 64), prompt="one cat", seed=0)], EditSettings(steps=1)
+    expected = in_order(generate(models, one_step, requests))
+    monkeypatch.setattr(models, "runtime", RuntimeSettings(compile="always"))
+    for _ in range(2):
+        assert in_order(generate(models, one_step, requests)) == expected
+    [said] = [message for message in caplog.messages if "uncompiled" in message]
+    assert (obstacle or "compiling failed") in said
+    assert tuning == ([] if obstacle else [True])
+    assert not torch.backends.cudnn.benchmark
 
 
 def test_out_of_memory_halves_the_batch_and_fails_only_what_never_fits():
