@@ -1,6 +1,7 @@
 """Carrying out a run from this process, with a Prefect server only when there is work for it."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -17,8 +18,14 @@ _reach_server: ContextVar[Callable[[], None]] = ContextVar("reach_server", defau
 @contextmanager
 def server_on_demand() -> Iterator[None]:
     """Runs within this share one server: the configured one, or our own from the first run that needs it."""
+
+    def reach() -> None:
+        # Within a user's own flow, ours is a subflow on their server.
+        if not ((context := sys.modules.get("prefect.context")) and context.FlowRunContext.get()):
+            stack.enter_context(prefect_server())
+
     with ExitStack() as stack:
-        token = _reach_server.set(cache(lambda: stack.enter_context(prefect_server())))
+        token = _reach_server.set(cache(reach))
         stack.callback(_reach_server.reset, token)
         yield
 

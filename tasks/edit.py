@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from statistics import fmean
 
 from qlcore.bank import ObjectBank
@@ -14,7 +14,7 @@ from qlcore.isolation import attempt
 from qlcore.methods import find_method
 from qlcore.methods.request import Edited, EditRequest
 from qlcore.pack import Pack
-from qlcore.portions import pixels_at_once, portions
+from qlcore.portions import EDITS_AT_ONCE, pixels_at_once, portions, with_recent_pictures
 from qlcore.threads import in_threads
 from storage.errors import StoreError
 from storage.schemas import EDITS
@@ -26,11 +26,6 @@ from tasks.common.edit_rows import COST, edit_row
 from tasks.common.records import Record
 from tasks.common.shard import Source, output_path
 from tasks.common.stage import stage
-
-EDITS_AT_ONCE = 256
-"""A method may hold all of its requests' pictures until their last round of repair."""
-INPUTS_HELD = 4
-"""Decoded backgrounds and pictures of the bank."""
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +60,7 @@ def edit_portions(pack: Pack, records: list[Record]) -> Iterator[list[Record]]:
 
 
 def _make(context: ShardContext, method: str, records: list[Record]) -> list[Record]:
-    picture_of = lru_cache(INPUTS_HELD)(lambda image_key: context.picture_at(Source(image_key).path))
+    picture_of = with_recent_pictures(lambda image_key: context.picture_at(Source(image_key).path))
     bank_of = cache(lambda pictures: ObjectBank(pictures, picture_of))
 
     def request_of(record: Record) -> EditRequest:

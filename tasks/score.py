@@ -1,6 +1,6 @@
 """The score stage. It reads each result back from the store, so a new edit is scored just as an old one is."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 from qlcore.errors import ItemError
@@ -38,7 +38,9 @@ def score(context: ShardContext, records: list[Record]) -> list[Record]:
 def _request(context: ShardContext, record: Record) -> tuple[Record, ScoreRequest | ItemError]:
     assert record.source and record.target and record.edit_row
     result = attempt(partial(context.picture_at, record.edit_row["output"]), (StoreError,))
-    return record, result if isinstance(result, ItemError) else ScoreRequest(record.source, result, record.target)
+    if isinstance(result, ItemError):
+        return record, result
+    return record, ScoreRequest(record.source, result, record.target, from_bank=bool(record.edit_row["donors"]))
 
 
 def _score(context: ShardContext, asked: list[tuple[Record, ScoreRequest]]) -> list[Record]:
@@ -52,6 +54,6 @@ def _score(context: ShardContext, asked: list[tuple[Record, ScoreRequest]]) -> l
             assert record.edit_row
             key = record.edit_row["edit_key"]
             row = {"score_key": keys.score(key), "edit_key": key, "run_id": context.shard.run_id}
-            records.append(replace(record, score_row=row | asdict(scores)))
+            records.append(replace(record, score_row=row | scores.columns))
     context.store.commit(SCORES, [record.score_row for record in records if record.score_row])
     return records
