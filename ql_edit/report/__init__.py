@@ -1,1 +1,1 @@
-"""`ql report`: a store as one web page."""
+"""A store as one web page, which `ql report` writes and `ql review` serves."""

@@ -1,4 +1,4 @@
-"""The report's charts, as series of points. The page's script draws them."""
+"""The page's charts, as series of points. Its script draws them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,67 +6,92 @@ from typing import Any
 
 import numpy as np
 
+from ql_edit.report.selection import Selection
+from storage.metrics import RANKED
 from storage.schemas import ADAPTERS
-from storage.sql import chosen, query
-from storage.store import Row, Store
+from storage.store import Row
 
-Chart = list[dict[str, Any]]
-SHARES = ("success", "oa", "ap")
+Chart = list[Row]
+Key = tuple[Any, ...]
+"""Of a series: its method, its variant, and then what may tell it from the method's other series."""
 MAX_CURVES = 200
-CURVE_POINTS = 50
+"""Of each variant, in the mean."""
+FAINT_CURVES = 10
+SPANS = 8
+"""One step's loss says more about the noise level that it drew than about the adapter, so many steps make a point."""
 
 
-def by_count(store: Store, where: str | None) -> Chart:
-    sql = chosen(where) + "FROM ql_summary(chosen, source_count) WHERE slice IS NOT NULL ORDER BY method, label, slice"
+def by_count(selection: Selection) -> Chart:
+    sql = "FROM ql_summary(chosen, source_count) WHERE slice IS NOT NULL ORDER BY method, label, variant, slice"
     series = defaultdict(list)
-    for row in query(store, sql).to_pylist():
-        values = {name: [row[name], row[f"{name}_low"], row[f"{name}_high"]] for name in SHARES}
+    for row in selection.ask(sql).to_pylist():
+        values = {one.column: [row[one.column + end] for end in ("", "_low", "_high")] for one in RANKED}
         point = {"x": row["slice"], "note": f"{row['slice']} objects, {row['n']} edits", **values}
-        series[row["method"], row["label"], row["pack"], row["variant"][:6]].append(point)
+        series[row["method"], row["variant"], row["label"], row["pack"]].append(point)
     return _named(series)
 
 
-def trend(store: Store, where: str | None) -> Chart:
-    sql = """SELECT *, dense_rank() OVER (ORDER BY started_at, run_id) AS number
-        FROM trend SEMI JOIN chosen USING (run_id, method) ORDER BY method, number"""
+def trend(selection: Selection) -> Chart:
+    """The whole of each run that has a chosen row, whether or not a later run superseded it."""
+    sql = f"""SELECT *, dense_rank() OVER (ORDER BY started_at, run_id) AS number
+        FROM trend JOIN (SELECT run_id, instructions FROM runs) USING (run_id)
+        SEMI JOIN (FROM ql_located WHERE (\n{selection.where or "true"}\n)) USING (run_id, method)
+        ORDER BY method, number"""
     series = defaultdict(list)
-    for row in query(store, chosen(where) + sql).to_pylist():
-        note = f"{row['run_id']}, {row['started_at']:%Y-%m-%d %H:%M}, {row['label']}, {row['n']} edits"
-        point = {"x": row["number"], "note": note, **{name: [row[name]] for name in SHARES}}
-        series[row["method"], row["pack"], row["manifest"]].append(point)
+    for row in selection.ask(sql).to_pylist():
+        note = f"{row['run_id']}, {row['started_at']:%Y-%m-%d %H:%M}, {row['n']} edits"
+        values = {one.column: [row[one.column]] for one in RANKED}
+        point = {"x": row["number"], "note": note if row["complete"] else f"{note}, unfinished", **values}
+        key = row["method"], row["variant"], row["label"], row["pack"], row["manifest"], row["instructions"]
+        series[key].append(point)
     return _named(series)
 
 
-def losses(store: Store, where: str | None) -> Chart:
-    """A faint curve for each of a sample of the adapters, and each variant's mean of them."""
-    sql = f"""SELECT adapter_key, arg_min(image, written_at) AS image, arg_min(label, written_at) AS label, pack
-        FROM chosen WHERE adapter_key IS NOT NULL GROUP BY ALL ORDER BY adapter_key LIMIT {MAX_CURVES}"""
-    used = {row["adapter_key"]: row for row in query(store, chosen(where) + sql).to_pylist()}
-    curves: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
-    for key, adapter in store.lookup(ADAPTERS, used, ["losses"]).items():
-        if steps := len(adapter["losses"] or ()):
-            # One step's loss says more about its noise level than about the adapter.
-            spans = np.array_split(adapter["losses"], min(steps, CURVE_POINTS))
-            means = [round(float(span.mean()), 5) for span in spans]
-            curve = {"image": used[key]["image"], "steps": np.cumsum([len(s) for s in spans]).tolist(), "loss": means}
-            curves[used[key]["label"], used[key]["pack"], f"{steps} steps"].append(curve)
-    chart = _named({key: _mean(group) for key, group in curves.items()})
-    return [series | {"faint": group} for series, group in zip(chart, curves.values(), strict=True)]
+def losses(selection: Selection) -> Chart:
+    """For each variant, the mean loss of a sample of its adapters, in per cent of where it starts."""
+    sql = f"""SELECT adapter_key, method, variant, min(label) AS label, min(pack) AS pack, min(image) AS image
+        FROM chosen WHERE adapter_key IS NOT NULL GROUP BY adapter_key, method, variant
+        QUALIFY row_number() OVER (PARTITION BY method, variant ORDER BY adapter_key) <= {MAX_CURVES} ORDER BY ALL"""
+    used = selection.ask(sql).to_pylist()
+    adapters = selection.store.lookup(ADAPTERS, {row["adapter_key"] for row in used}, ["losses"])
+    curves: dict[Key, list[tuple[str, list[float]]]] = defaultdict(list)
+    for row in used:
+        if any(curve := adapters.get(row["adapter_key"], {}).get("losses") or []):
+            key = row["method"], row["variant"], row["label"], row["pack"], f"{len(curve)} steps"
+            curves[key].append((row["image"], curve))
+    named = _named({key: [] for key in curves})
+    return [series | _loss_series(group) for series, group in zip(named, curves.values(), strict=True)]
 
 
-def _mean(curves: list[Row]) -> list[Row]:
-    means = np.mean([curve["loss"] for curve in curves], axis=0).tolist()
+def _loss_series(curves: list[tuple[str, list[float]]]) -> Row:
+    losses_AS = np.array([curve for _, curve in curves])  # adapter, step
+    spans = np.array_split(np.arange(losses_AS.shape[1]), min(losses_AS.shape[1], SPANS))
+    means_AP = np.stack([losses_AS[:, span].mean(axis=1) for span in spans], axis=1)  # adapter, point
+    # Pictures differ in their level of loss far more than training moves it.
+    levelled_AP = means_AP / means_AP.mean(axis=1, keepdims=True)
+    shares_AP = (100 * levelled_AP / (levelled_AP[:, 0].mean() or 1)).round(2)
+    shares, means = shares_AP.mean(axis=0).tolist(), means_AP.mean(axis=0).tolist()
+    points = [
+        {"x": int(span[-1]) + 1, "loss": [share], "note": f"steps {span[0] + 1} to {span[-1] + 1}, loss {mean:.3g}"}
+        for span, share, mean in zip(spans, shares, means, strict=True)
+    ]
+    faint = zip(curves[:FAINT_CURVES], shares_AP.tolist(), strict=False)
+    return {
+        "points": points,
+        "faint": [{"image": image, "loss": loss} for (image, _), loss in faint],
+        "note": f"{shares[-1] - 100:+.0f}% over {len(curves)} adapter{'s' * (len(curves) > 1)}",
+    }
+
+
+def _named(series: dict[Key, list[Row]]) -> Chart:
+    names = _names((method, *others, variant[:6]) for method, variant, *others in series)
     return [
-        {"x": step, "note": f"step {step}, mean of {len(curves)} adapters", "loss": [loss]}
-        for step, loss in zip(curves[0]["steps"], means, strict=True)
+        {"name": name, "method": key[0], "variant": key[1], "points": points}
+        for name, (key, points) in zip(names, series.items(), strict=True)
     ]
 
 
-def _named(series: dict[tuple[Any, ...], list[Row]]) -> Chart:
-    return [{"name": name, "points": points} for name, points in zip(_names(series), series.values(), strict=True)]
-
-
-def _names(keys: Iterable[tuple[Any, ...]]) -> list[str]:
+def _names(keys: Iterable[Key]) -> list[str]:
     """Each key's first part, and of the rest only what is needed to tell it from the others."""
     keys, names = list(keys), []
     for key in keys:
@@ -74,5 +99,5 @@ def _names(keys: Iterable[tuple[Any, ...]]) -> list[str]:
         for place, part in enumerate(key[1:], 1):
             if len(alike := [other for other in rivals if other[place] == part]) < len(rivals):
                 parts, rivals = [*parts, part], alike
-        names.append(", ".join(map(str, parts)))
+        names.append(", ".join(str(part) for part in parts if part))
     return names

@@ -1,88 +1,82 @@
-// Only one page of cards is ever in the document, however many edits there are.
+// The gallery. Only one page of cards is ever in the document, however many edits there are.
+
 const PAGE = 48;
-const FILTERS = { verdict: "Verdict", kind: "Kind", method: "Method", label: "Settings", pack: "Pack", source_count: "Objects" };
+// The rows that met the filters when they were set. A review leaves its edit in place, so that it can be undone.
 let matches = [];
-let first = 0;
+let page = 0;
+let pageRows = "";
+let pageShown = Promise.resolve();
+let pageEdits = new Map();
 
-function boxes(objects, kind) {
-  return objects.map(([label, x0, y0, x1, y1]) =>
-    svg("rect", { class: kind, x: `${100 * x0}%`, y: `${100 * y0}%`, width: `${100 * (x1 - x0)}%`, height: `${100 * (y1 - y0)}%` },
-      svg("title", {}, label)));
-}
+const cardOf = (row) => document.querySelector(`article[data-row="${row}"]`);
+const focusedRow = () => Number(document.activeElement.closest("article")?.dataset.row ?? NaN);
 
-function frame(path, alt, ...overlays) {
-  const src = data.pictures[path];
-  if (!src) return html("div", { class: "absent" }, path ? "file missing from the store" : `no ${alt}`);
-  return html("div", { class: "frame" }, html("img", { src, alt }), svg("svg", {}, overlays));
-}
-
-function tally(objects) {
-  const counts = new Map();
-  for (const [label] of objects) counts.set(label, (counts.get(label) ?? 0) + 1);
-  return [...counts].map(([label, count]) => `${count} × ${label}`).join(" + ") || "nothing";
-}
-
-function card(edit) {
-  const figure = (name, value, digits) => value !== null && `${name} ${value.toFixed(digits)}`;
-  const scores = [
-    edit.found_count !== null && `wanted ${tally(edit.target_objects)}, found ${tally(edit.found_objects)}`,
-    figure("AP", edit.ap && 100 * edit.ap, 0),
-    figure("reward", edit.image_reward, 2),
-    figure("CLIP", edit.clip_score, 2),
-    figure("kept dB", edit.kept_psnr, 0),
-    edit.attempts > 1 && `${edit.attempts} attempts`,
-  ];
-  const aside = (parts) => html("p", { class: "aside" }, parts.filter(Boolean).join(" · "));
-  return html("article", {},
-    html("div", { class: "pair" },
-      frame(edit.source, "source"),
-      frame(edit.output, "result", boxes(edit.target_objects, "target"), boxes(edit.found_objects, "found"))),
-    html("p", {}, html("span", { class: edit.verdict === "success" ? "verdict success" : "verdict" }, edit.verdict),
-      html("b", {}, edit.instruction)),
-    aside([edit.image, edit.caption, edit.method, edit.label !== "default" && edit.label, `seed ${edit.seed}`]),
-    aside(scores),
-    edit.disagreement && aside([edit.disagreement]),
-    edit.error && html("p", { class: "error" }, edit.error));
-}
-
-function showPage(start) {
-  first = start;
-  const page = matches.slice(first, first + PAGE);
-  byId("cards").replaceChildren(...page.map((edit) => {
-    const element = card(edit);
-    element.firstChild.addEventListener("click", () => {
-      byId("zoom").replaceChildren(card(edit));
-      byId("zoom").showModal();
+function showPage(number) {
+  page = clamp(number, 0, Math.max(Math.ceil(matches.length / PAGE) - 1, 0));
+  const first = page * PAGE;
+  const rows = matches.slice(first, first + PAGE);
+  if (`${rows}` !== pageRows || !rows.length) {
+    pageRows = `${rows}`;
+    pageShown = showCards(rows).catch((error) => {
+      pageRows = "";
+      notify(error.message);
     });
-    return element;
-  }));
-  byId("range").textContent = page.length ? `${first + 1} to ${first + page.length} of ${matches.length}` : "No edit matches";
-  byId("previous").disabled = first === 0;
-  byId("next").disabled = first + PAGE >= matches.length;
+  }
+  byId("range").textContent = rows.length ? `${whole(first + 1)} to ${whole(first + rows.length)} of ${whole(matches.length)}` : "0 of 0";
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = byId("more").hidden = first + PAGE >= matches.length;
+  return pageShown;
 }
 
-function applyFilters() {
-  const set = [...byId("filters").querySelectorAll("select")].filter((select) => select.selectedIndex > 0);
-  const text = byId("search").value.trim().toLowerCase();
-  matches = data.edits.filter((edit) =>
-    set.every((select) => `${edit[select.name]}` === select.value) &&
-    [edit.image, edit.caption, edit.instruction, edit.error].join("\n").toLowerCase().includes(text));
-  if (byId("order").value === "best") matches.reverse();
-  showPage(0);
+async function showCards(rows) {
+  const edits = rows.length ? await source.edits(rows) : [];
+  if (`${rows}` !== pageRows) return;
+  pageEdits = new Map(edits.map((edit, n) => [rows[n], { ...edit, row: rows[n] }]));
+  replace(byId("cards"), [...pageEdits.values()].map(card), !rows.length && html("p", { class: "aside" }, "No edit matches."));
+  showReviews();
 }
 
-for (const [name, title] of Object.entries(FILTERS)) {
-  const values = [...new Set(data.edits.map((edit) => edit[name]))].filter((value) => value !== null).map(String);
-  values.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const options = values.map((value) => html("option", { value }, value));
-  if (options.length > 1) byId("filters").append(html("label", {}, `${title} `, html("select", { name }, html("option", {}, "all"), options)));
+function turnPage(number) {
+  setAddress({ page: number ? number + 1 : null }, true);
+  showPage(number);
+  byId("gallery").scrollIntoView();
 }
-for (const id of ["filters", "search", "order"]) byId(id).addEventListener("input", applyFilters);
-for (const [id, step] of [["previous", -PAGE], ["next", PAGE]]) {
-  byId(id).addEventListener("click", () => {
-    showPage(first + step);
-    byId("gallery").scrollIntoView();
-  });
+
+// Brings an edit before the user: in the large view if that is open, or else as the card with the focus.
+let latestMove = 0;
+async function goTo(position, enlarge = viewer.open) {
+  if (!(position in matches)) return;
+  const [row, number, move] = [matches[position], Math.floor(position / PAGE), ++latestMove];
+  if (number !== page || enlarge) setAddress({ page: number ? number + 1 : null, edit: enlarge ? nameOf(row) : null });
+  await showPage(number);
+  if (move !== latestMove || !pageEdits.has(row)) return;
+  if (enlarge) return showEdit(pageEdits.get(row), position);
+  cardOf(row).focus({ preventScroll: true });
+  cardOf(row).scrollIntoView({ block: "nearest" });
 }
-byId("zoom").addEventListener("click", () => byId("zoom").close());
-applyFilters();
+
+const currentRow = () => (viewer.open ? viewed.row : focusedRow());
+const nameOf = (row) => cell("edit_key", row) ?? `row-${row}`;
+
+function moveBy(steps) {
+  const position = matches.indexOf(currentRow());
+  goTo(position < 0 ? page * PAGE : position + steps);
+}
+
+function showAddress() {
+  const asked = address();
+  showFilters();
+  showBoxes();
+  matches = matchingRows();
+  const name = asked.get("edit");
+  const position = name === null ? -1 : matches.findIndex((row) => nameOf(row) === name);
+  if (position >= 0) return goTo(position, true);
+  latestMove++;
+  viewer.close();
+  return showPage((parseInt(asked.get("page")) || 1) - 1);
+}
+
+function startGallery() {
+  byId("previous").onclick = () => turnPage(page - 1);
+  byId("next").onclick = byId("more").onclick = () => turnPage(page + 1);
+}
