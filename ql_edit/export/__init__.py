@@ -1,1 +1,1 @@
-"""`ql export`: edits as a data set for detectors."""
+"""`ql export`: edits as a data set for detectors, or as plain pictures."""

@@ -1,55 +1,220 @@
-"""Writing an export folder."""
+"""Writing edits as a data set."""
 
-import shutil
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
-from ql_edit.export.formats import FORMATS
-from ql_edit.export.samples import PROVENANCE, SPLITS, Sample, load, select, split_sources
+from ql_edit.export import originals, samples
+from ql_edit.export.classes import classes_for
+from ql_edit.export.formats import WRITERS
+from ql_edit.export.formats.writer import Place, Writer
+from ql_edit.export.output import Summary, check_free, encoded, safe_name, writing
+from ql_edit.export.pictures import DEFAULT_NAME, export_pictures
+from ql_edit.export.selection import (
+    DAMAGED,
+    Selection,
+    annotations_of,
+    donor_pictures,
+    drop_leaks,
+    select,
+    split_sources,
+    trains,
+)
 from qlcore.errors import Refused
-from storage.printing import as_csv
-from storage.sql import Answer
+from qlcore.inputs import Dataset, Entry
+from qlcore.inputs.folders import EXPORT_LIST, is_export
+from qlcore.inputs.urls import stem, suffix
+from qlcore.threads import in_threads
+from storage.errors import Damaged
+from storage.schemas import EDITS
 from storage.store import Row, Store
+
+_MASKS_AT_ONCE = 2048
+_SAMPLES_AT_ONCE = 32
 
 
 def export(
-    store: Store, out: Path, form: str, where: str | None = None, *, unsuccessful: bool = False, val_share: float = 0.2
-) -> list[Sample]:
-    # Files left from another export could put one source on both sides of the split.
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise Refused(f"{out} already holds something. Give a new or empty folder with --out.")
-    rows = select(store, where, unsuccessful)
+    store: Store,
+    out: Path,
+    form: str,
+    where: str | None = None,
+    *,
+    unsuccessful: bool = False,
+    history: bool = False,
+    val_share: float = 0.2,
+    with_originals: bool = False,
+    name: str | None = None,
+) -> Summary:
+    """Raises Refused, and then leaves nothing behind."""
+    if (form == "images" and with_originals) or (form != "images" and name):
+        raise Refused("--name is for --format images, and --with-originals for the other formats.")
+    check_free(out)
+    selection = select(store, where, unsuccessful=unsuccessful, history=history)
+    if not selection.rows:
+        if selection.left_out:
+            raise selection.refusal()
+        raise Refused(
+            f"{store} has no finished edit{f' where {where}' if where else ''}, so there is nothing to export."
+        )
+    if form == "images":
+        return export_pictures(store, selection, out, name or DEFAULT_NAME)
+    entries = originals.read_originals(selection.datasets) if with_originals else []
+    return write_dataset(store, selection, out, form, entries, val_share)
+
+
+def write_dataset(
+    store: Store, selection: Selection, out: Path, form: str, entries: Sequence[Entry], val_share: float | None
+) -> Summary:
+    """The edits and `entries`. Without a `val_share`, a source that has no splits stays so, and no edit is needed."""
+    datasets = [*selection.datasets, *{id(one.dataset): one.dataset for one in entries if one.dataset}.values()]
+    dataset = _merged(datasets)
+    _drop_untrue(selection, entries, dataset, form)
+    sources = (annotations_of(text) for text in _annotations(selection, entries))
+    mirrored = dataset.format == form and (bool(dataset.splits) or val_share is None)
+    mirrored = mirrored and all(source.get("path") and source.get("file") for source in sources)
+
+    keys = originals.image_keys(entry for entry in entries if not trains(entry.split) or not (mirrored or entry.split))
+    sides = {} if mirrored else _sides(selection, entries, keys, val_share or 0)
+
+    def split_of(entry: Entry) -> str:
+        return safe_name(entry.split or sides.get(keys.get(entry.location, ""), "train"))
+
+    for row in () if mirrored else selection.rows:
+        row["split"] = safe_name(row["split"] or sides.get(row["image_key"], "train"))
+    drop_leaks(selection, [keys[one.location] for one in entries if one.location in keys and split_of(one) != "train"])
+
+    classes = classes_for(datasets, (label for row in selection.rows for label in samples.labels_of(row)), form)
+    original = originals.file_reader(dataset) if mirrored and entries else lambda _: None
+    with writing(out) as output:
+        writer, summary = WRITERS[form](output, dataset, classes, mirrored, original), Summary()
+        if mirrored:
+            originals.copy(writer, entries, summary)
+        else:
+            originals.convert(writer, entries, split_of, summary)
+        files = list(_write_edits(store, selection, writer, summary))
+        if not files and val_share is not None:
+            raise selection.refusal()
+        summary.notes += writer.finish()
+        # A source's data.yaml may point at the source's own folders, so only the new one is there.
+        for path in dataset.files:
+            if suffix(path) not in (".yaml", ".yml") and not output.path(path).exists() and (data := original(path)):
+                output.write(path, data)
+        earlier = original(EXPORT_LIST)
+        output.list_edits(files, earlier if earlier and is_export(dataset.root) else None)
+    summary.left_out += selection.left_out
+    summary.notes += _notes(writer, summary, datasets, val_share)
+    return summary
+
+
+def _annotations(selection: Selection, entries: Sequence[Entry]) -> set[str | None]:
+    return {row["annotations"] for row in selection.rows} | {entry.annotations for entry in entries}
+
+
+def _merged(datasets: Sequence[Dataset]) -> Dataset:
+    """Runs may each have read a part of one data set. Of several data sets, only what they share is kept."""
+    newest = datasets[-1]
+    shapes = {one.shape for one in datasets if one.classes}
+    if any((one.root, one.format) != (newest.root, newest.format) for one in datasets):
+        settings = next(({"yaml": one.details["yaml"]} for one in datasets if "yaml" in one.details), {})
+        classes = tuple(category for one in datasets for category in one.classes)
+        shape = shapes.pop() if len(shapes) == 1 else "box"
+        return Dataset(format="table", source="", root="", classes=classes, shape=shape, details=settings)
+    details: dict[str, Any] = {}
+    for key, value in (item for one in datasets for item in one.details.items()):
+        if key in ("files", "splits"):
+            value = details.get(key, {}) | value
+        details[key] = max(value, details.get(key, 0)) if key.startswith("last_") else value
+    parts = {
+        name: tuple(part for one in datasets for part in getattr(one, name)) for name in ("splits", "files", "classes")
+    }
+    shape = next((one.shape for one in reversed(datasets) if one.shape != "box"), "box")
+    return newest.model_copy(update={**parts, "details": details, "shape": shape})
+
+
+def _drop_untrue(selection: Selection, entries: Sequence[Entry], dataset: Dataset, form: str) -> None:
+    if any(one.keypoints for one in dataset.classes):
+        forms = {annotations_of(text).get("format") for text in _annotations(selection, entries)}
+        if forms - {form}:
+            own = " or ".join(sorted(filter(None, forms)))
+            raise Refused(f"The labels have keypoints, which are kept only in their own format. Export them as {own}.")
+    selection.drop("whose keypoints would be untrue of a new, moved or covered object", samples.spoils_keypoints)
+    now = {entry.location: entry for entry in entries}
+
+    def is_stale(row: Row) -> bool:
+        entry = now.get(row["location"])
+        objects = (annotations_of(text).get("objects") for text in (row["annotations"], entry and entry.annotations))
+        return not entry or entry.split != row["split"] or next(objects) != next(objects)
+
+    if entries:
+        selection.drop("whose source was since removed, relabelled or moved to another split (run again)", is_stale)
+
+
+def _sides(selection: Selection, entries: Sequence[Entry], keys: dict[str, str], val_share: float) -> dict[str, str]:
+    """A side for each picture whose data set has no splits."""
+    unsplit = {row["image_key"] for row in selection.rows if not row["split"] and not row["dataset"].splits}
+    loose = (one for one in entries if one.boxes and one.dataset and not one.dataset.splits)
+    unsplit |= {keys[entry.location] for entry in loose if entry.location in keys}
+    return split_sources(unsplit, val_share, {key for row in selection.rows for key in donor_pictures(row)})
+
+
+def _write_edits(store: Store, selection: Selection, writer: Writer, summary: Summary) -> Iterator[tuple[str, Row]]:
+    """Each edit is one file, which is listed for every name that its source has."""
+    same = defaultdict(list)
+    for row in selection.rows:
+        same[row["edit_key"]].append(row)
+    rows = [group[0] for group in same.values()]
+    masks: dict[str, Row] = {}
+    for start in range(0, len(rows), _SAMPLES_AT_ONCE):
+        if start % _MASKS_AT_ONCE == 0 and writer.shape != "box":
+            keys = [row["edit_key"] for row in rows[start : start + _MASKS_AT_ONCE]]
+            masks = store.lookup(EDITS, keys, ["result_masks"])
+        batch = rows[start : start + _SAMPLES_AT_ONCE]
+        some = [(row, masks.get(row["edit_key"], {}).get("result_masks")) for row in batch]
+        for (row, _), done in zip(some, in_threads(lambda job: _write_picture(store, writer, *job), some), strict=True):
+            if isinstance(done, str):
+                selection.left_out[done] += len(same[row["edit_key"]])
+                continue
+            place, sample = done
+            writer.add(place, sample)
+            summary.edits[place.split] += 1
+            summary.labels.update(one.label for one in sample.objects if not one.crowd)
+            summary.rows.append(row)
+            yield from ((place.path, named) for named in same[row["edit_key"]])
+
+
+def _write_picture(
+    store: Store, writer: Writer, row: Row, masks: list[bytes | None] | None
+) -> tuple[Place, samples.Sample] | str:
+    """Or the reason not to."""
     try:
-        return _write(store, out, form, rows, val_share)
-    except BaseException as error:
-        # Half an export looks like a whole one, and would block the next try.
-        for part in ("images", "labels", "annotations"):
-            shutil.rmtree(out / part, ignore_errors=True)
-        if isinstance(error, OSError):
-            raise Refused(f"Cannot write the export to {out} ({error}). Give another folder with --out.") from None
-        raise
+        png = store.get(row["output"])
+        sample = samples.edited(store, row, png, masks, outlined=writer.shape != "box")
+    except (FileNotFoundError, Damaged):
+        return DAMAGED
+    if writer.shape in ("polygon", "mask") and any(one.record is None and one.mask is None for one in sample.objects):
+        return "that have an object whose outline is not known, in a data set of outlines"
+    name, ending = quote(row["edit_key"], safe=""), writer.suffix(sample.source)
+    if writer.mirrored:
+        name = f"{stem(sample.source['path']).encode()[:200].decode(errors='ignore')}_{name[:12]}"
+    place = writer.place(name, ending, row["split"], sample.source)
+    if writer.output.path(place.path).exists():
+        return "that the source already holds"
+    writer.output.write(place.path, encoded(png, ending, opaque=True))
+    return place, sample
 
 
-def _write(store: Store, out: Path, form: str, rows: list[Row], val_share: float) -> list[Sample]:
-    sides = split_sources({row["image_key"] for row in rows}, val_share)
-    for split in SPLITS:
-        (out / "images" / split).mkdir(parents=True)
-
-    def copy(row: Row) -> Sample:
-        sample, png = load(store, row, sides[row["image_key"]])
-        (out / _picture(sample)).write_bytes(png)
-        return sample
-
-    with ThreadPoolExecutor(store.readers) as pool:
-        samples = list(pool.map(copy, rows))
-    classes = sorted({one.label for sample in samples for one in sample.objects})
-    origins = ((_picture(sample), *(sample.origin[name] for name in PROVENANCE)) for sample in samples)
-    listing = "".join(as_csv(Answer(["file", *PROVENANCE], origins)))
-    for path, text in (*FORMATS[form](samples, classes), ("edits.csv", listing)):
-        (out / path).parent.mkdir(parents=True, exist_ok=True)
-        (out / path).write_text(text, "utf-8", newline="")
-    return samples
-
-
-def _picture(sample: Sample) -> str:
-    return f"images/{sample.split}/{sample.name}.png"
+def _notes(writer: Writer, summary: Summary, datasets: Sequence[Dataset], val_share: float | None) -> Iterator[str]:
+    if writer.classes.added and writer.dataset.classes:
+        yield f"New classes: {', '.join(f'{one.id} {one.name}' for one in writer.classes.added)}."
+    for what, count in (+writer.dropped).items():
+        yield f"{count:,} {what} have no label, since the format has none for them."
+    if writer.shape == "box" and any(one.shape != "box" for one in datasets):
+        yield "Outlines were written as boxes, since the format or some of the sources have no outlines."
+    splits = {*summary.edits, *summary.originals}
+    if val_share and writer.dataset.splits and "val" not in splits:
+        hint = " --with-originals adds the source's." if "val" in writer.dataset.splits else " The source has none."
+        yield f"There are no validation pictures.{hint}"
+    elif val_share and val_share < 1 and not writer.dataset.splits and len(splits) == 1:
+        yield "They are all of one source, which cannot be split. Export more sources to get a validation set."

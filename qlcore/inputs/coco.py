@@ -64,6 +64,7 @@ class Annotation:
     category_id: str
     box: Box | None
     outline: str | None
+    marked_crowd: bool
     crowd: bool
     shape: Shape
     keypoints: bool
@@ -99,9 +100,9 @@ def find_files(tree: Tree) -> list[str]:
     return [tree.root + path for path in [path for path in paths if split_in(path)] or paths]
 
 
-def parse(url: str) -> Coco:
+def parse(url: str, data: bytes | None = None) -> Coco:
     with about(url):
-        header = json_of(text_of(read_source(url, MAX_LABEL_BYTES)), object_hook=_annotation)
+        header = json_of(text_of(data or read_source(url, MAX_LABEL_BYTES)), object_hook=_annotation)
         try:
             TypeAdapter(_Lists).validate_python(header)
         except ValidationError as error:
@@ -120,7 +121,8 @@ def read_files(urls: list[str], within: str | None = None) -> Listing:
     """One data set from the files of its splits."""
     files = [parse(url) for url in urls]
     classes = classes_of(files)
-    last_ids = {
+    shared = {
+        "masks_as_crowds": any(one.marked_crowd for file in files for one in file.annotations),
         "last_image": _largest([image["id"] for file in files for image in file.header["images"]]),
         "last_annotation": _largest([one.id for file in files for one in file.annotations]),
     }
@@ -155,7 +157,7 @@ def read_files(urls: list[str], within: str | None = None) -> Listing:
         pictures=list(pictures.values()),
         classes=classes,
         shape=shape_of(files),
-        details={"files": described, **last_ids},
+        details={"files": described, **shared},
         skipped=sum((file.skipped for file in files), Counter()),
     )
 
@@ -211,7 +213,9 @@ def pictures_of(file: Coco, classes: tuple[Category, ...]) -> list[Listed]:
             else Labels(tuple(objects), "pixel", frame)
         )
         name = image["file_name"]
-        pictures.append(Listed(name, found, [] if fault else records, file.url, details={"image": image}, name=name))
+        crowds = [position for position, one in enumerate(objects) if one.crowd]
+        details = {"image": image, "crowds": crowds} if crowds else {"image": image}
+        pictures.append(Listed(name, found, [] if fault else records, file.url, details=details, name=name))
     file.skipped["labels of pictures that are not listed"] += sum(map(len, by_image.values()))
     return pictures
 
@@ -263,7 +267,9 @@ def _annotation(item: dict[str, Any]) -> Any:
     # CVAT, which writes `attributes`, calls every mask a crowd.
     crowd = bool(fields.iscrowd) and not (kind == "mask" and "occluded" in (item.get("attributes") or ()))
     ids = str(fields.image_id), str(fields.category_id)
-    return Annotation(record, fields.id, *ids, box, outline, crowd, kind, bool(item.get("keypoints")))
+    return Annotation(
+        record, fields.id, *ids, box, outline, bool(fields.iscrowd), crowd, kind, bool(item.get("keypoints"))
+    )
 
 
 def outline_of(segmentation: Any) -> str | None:

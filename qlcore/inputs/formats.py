@@ -73,11 +73,13 @@ class _NoRepeatedKeys(yaml.CSafeLoader):
 
 
 def _delimited(data: bytes, fit: Fit) -> Grid:
-    """The delimiter is the one under which the header makes most sense."""
     text = text_of(data)
-    head = text[: 2**16]
-    delimiter = max(",;\t|", key=lambda mark: fit(_split(head, mark, strict=False)))
-    return Grid(_split(text, delimiter, strict=True))
+    return Grid(_split(text, delimiter_of(text, fit), strict=True))
+
+
+def delimiter_of(text: str, fit: Fit) -> str:
+    """The one under which the header makes most sense."""
+    return max(",;\t|", key=lambda mark: fit(_split(text[: 2**16], mark, strict=False)))
 
 
 def _split(text: str, delimiter: str, *, strict: bool) -> Iterator[Line]:

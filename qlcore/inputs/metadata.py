@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from qlcore.errors import Refused
 from qlcore.inputs.dataset import Category, labels_for
 from qlcore.inputs.folders import Tree, above_split, split_in
-from qlcore.inputs.formats import READERS, Grid, check_rows, json_of, text_of, yaml_of
+from qlcore.inputs.formats import READERS, Grid, Line, check_rows, first_rows, json_of, text_of, yaml_of
 from qlcore.inputs.labels import Corners, Label, Labels, as_json
 from qlcore.inputs.listed import NO_SIZE, Listed, Listing
 from qlcore.inputs.tables import about, as_meta
@@ -24,6 +25,7 @@ NAMES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 CAPTIONS = ("text", "caption")
 CATEGORIES = ("category", "categories", "label", "labels", "category_id")
 BOXES = ("bbox", "bboxes", "boxes")
+_NAME = re.compile(r"(?:\w+_)?file_name")
 _BOX = TypeAdapter[Corners](Corners)
 
 
@@ -65,7 +67,7 @@ def read_files(urls: list[str], within: str | None = None) -> Listing:
 
 def rows_of(url: str) -> list[tuple[str, dict[str, Any]]]:
     """With every column as the file spells it, since they are written back."""
-    content = READERS[suffix(url)](read_source(url, MAX_TABLE_BYTES), _names_a_file)
+    content = READERS[suffix(url)](read_source(url, MAX_TABLE_BYTES), names_a_file)
     if not isinstance(content, Grid):
         lines = [(where, row) for where, row in content if row is not None]
     else:
@@ -79,7 +81,7 @@ def rows_of(url: str) -> list[tuple[str, dict[str, Any]]]:
 
 
 def name_column(row: dict[str, Any]) -> str | None:
-    named = (key for key in ("file_name", *row) if re.fullmatch(r"(?:.+_)?file_name", str(key)))
+    named = (key for key in ("file_name", *row) if _NAME.fullmatch(str(key)))
     return next((key for key in named if isinstance(row.get(key), str) and row[key].strip()), None)
 
 
@@ -87,8 +89,8 @@ def key_among(keys: tuple[str, ...], record: dict[str, Any]) -> str | None:
     return next((key for key in keys if key in record), None)
 
 
-def _names_a_file(lines: Any) -> int:
-    return sum(str(cell).endswith("file_name") for _, cells in [next(iter(lines), ("", []))] for cell in cells)
+def names_a_file(lines: Iterable[Line]) -> int:
+    return sum(bool(_NAME.fullmatch(cell)) for _, cells in first_rows(lines) for cell in cells)
 
 
 def _picture(url: str, row: dict[str, Any], skipped: Counter[str], details: dict[str, Any]) -> Listed:
@@ -113,6 +115,8 @@ def _picture(url: str, row: dict[str, Any], skipped: Counter[str], details: dict
         except (KeyError, ValidationError):
             raise Refused("each of its `objects` needs a `category`, and a `bbox` of [x, y, width, height].") from None
         details.setdefault("keys", list(record))
+        if isinstance(record.get("id"), int):
+            details["last_annotation"] = max(record["id"], details.get("last_annotation", 0))
         if min(width, height) <= 0:
             skipped[NO_SIZE] += 1
         elif max(box) <= 1:
