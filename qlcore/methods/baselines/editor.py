@@ -1,28 +1,24 @@
 """Any diffusers pipeline that edits a picture by an instruction, as the pack's `editors` describe it."""
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import diffusers
-import torch
-import transformers
 from PIL import Image
 
 from qlcore.batching import in_batches
 from qlcore.canvas import canvas_size
 from qlcore.edits import Target
-from qlcore.errors import ItemError, Refused, unknown
+from qlcore.errors import ItemError
 from qlcore.language.instructions import phrase
-from qlcore.methods.baselines.pipelines import at_source_size
 from qlcore.methods.request import Edited, EditRequest
 from qlcore.models import Models
-from qlcore.pack import LORA_SUFFIX, EditorRef
+from qlcore.pack import EditorRef
+from qlcore.pipelines import draw, load_pipeline, parameters
 from qlcore.settings import Settings
 from qlcore.settings.editing import CanvasSettings
-from qlcore.weights import locate
 
 
 def edit(
@@ -48,24 +44,15 @@ def _edit_one(pipeline: Any, ref: EditorRef, request: EditRequest) -> Edited | I
         if ref.diptych
         else {"image": request.picture.resize((width, height))}
     )
-    if "width" in _parameters(pipeline):
+    if "width" in parameters(pipeline):
         inputs |= dict(zip(("width", "height"), inputs["image"].size, strict=True))
-    try:
-        output = pipeline(
-            prompt=ref.prompt.replace("{instruction}", instruction(request.target)),
-            generator=torch.Generator().manual_seed(request.seed),
-            output_type="np",
-            **inputs,
-            **ref.arguments,
-        )
-    except ValueError as error:
-        return ItemError(
-            f"{type(pipeline).__name__} turned this down: {error}. Check its size and arguments in the pack."
-        )
-    if any(getattr(output, "nsfw_content_detected", None) or ()):
-        return ItemError("The editor's safety checker blanked this result. Try another seed.")
-    pixels_HWC = output.images[0]
-    return at_source_size(pixels_HWC[:, pixels_HWC.shape[1] // 2 :] if ref.diptych else pixels_HWC, request)
+    prompt = ref.prompt.replace("{instruction}", instruction(request.target))
+    picture = draw(pipeline, request.seed, prompt=prompt, **inputs, **ref.arguments)
+    if isinstance(picture, ItemError):
+        return picture
+    if ref.diptych:
+        picture = picture.crop((picture.width // 2, 0, *picture.size))
+    return Edited(picture=picture.resize(request.picture.size, Image.Resampling.LANCZOS))
 
 
 def _diptych(picture: Image.Image, width: int, tallness: float) -> dict[str, Any]:
@@ -78,33 +65,6 @@ def _diptych(picture: Image.Image, width: int, tallness: float) -> dict[str, Any
     return {"image": both, "mask_image": mask}
 
 
-def _parameters(pipeline: Any) -> set[str]:
-    return set(inspect.signature(pipeline.__call__).parameters)
-
-
 @cache
 def _loader(role: str) -> Callable[[Models], Any]:
-    return partial(_load, role)
-
-
-def _load(role: str, models: Models) -> Any:
-    ref: EditorRef = models.pack.model(role)
-    for library in (diffusers, transformers):
-        library.utils.logging.disable_progress_bar()
-    pipeline = diffusers.DiffusionPipeline.from_pretrained(
-        locate(models.pack, role), variant=ref.variant, torch_dtype=models.dtype, use_safetensors=True
-    )
-    # Some pipelines swallow arguments that they do not know.
-    for name in ("image", *ref.arguments):
-        if name not in _parameters(pipeline):
-            raise Refused(unknown(f"argument of {role} ({type(pipeline).__name__})", name, _parameters(pipeline)))
-    if ref.scheduler:
-        schedulers = {kind.__name__: kind for kind in pipeline.scheduler.compatibles}
-        if ref.scheduler not in schedulers:
-            raise Refused(unknown(f"scheduler for {role}", ref.scheduler, schedulers))
-        pipeline.scheduler = schedulers[ref.scheduler].from_config(pipeline.scheduler.config)
-    if ref.lora:
-        path = locate(models.pack, role + LORA_SUFFIX)
-        pipeline.load_lora_weights(path.parent, weight_name=path.name, use_safetensors=True)
-    pipeline.set_progress_bar_config(disable=True)
-    return pipeline.to(models.device)
+    return partial(load_pipeline, role=role, needs=("image",), class_for=lambda _: diffusers.DiffusionPipeline)
