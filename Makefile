@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint install
+.PHONY: demo test test-slow lint install gpu-check
 
 demo: install
 	$(BIN)/ql demo
@@ -11,6 +11,30 @@ test: lint .tools/image-reward
 
 test-slow: install .tools/image-reward
 	$(BIN)/pytest -m slow
+
+# Every test and timing that needs a GPU. Each part also runs alone, as in `make gpu-check-edit`.
+# CONFIGS=FOLDER takes full-size random weights, built from the hub's config files, in place of the real ones.
+PACK ?= $(if $(CONFIGS),.tools/random-pack/pack.yaml,sdxl)
+GPU_PARTS := tests finetune edit paper cap run
+.NOTPARALLEL:
+
+gpu-check: $(addprefix gpu-check-,$(GPU_PARTS))
+
+gpu-check-tests: gpu-check-device
+	$(BIN)/pytest -m 'slow or not slow' -k 'not cpu' -rs tests/qlcore/diffusion/test_acceleration.py
+
+gpu-check-device: install
+	@$(BIN)/python -c 'import sys, torch; sys.exit(not torch.cuda.is_available() and "gpu-check needs a CUDA GPU.")'
+
+gpu-check-pack: gpu-check-device $(filter .tools/%,$(PACK))
+	@$(BIN)/ql fetch --models $(PACK) >&2
+
+gpu-check-%: gpu-check-pack
+	@$(BIN)/python -m benchmarks.speed --models $(PACK) --repair 0.1 --parts $* \
+		$(if $(and $(filter gpu-check,$(MAKECMDGOALS)),$(filter-out finetune,$*)),--rows-only)
+
+.tools/random-pack/pack.yaml: | install
+	$(BIN)/python -m benchmarks.random_pack $(CONFIGS) $(@D)
 
 lint: install
 	$(BIN)/ruff check .

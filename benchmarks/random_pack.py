@@ -2,10 +2,11 @@
 
     python -m benchmarks.random_pack CONFIGS FOLDER [--device cuda]
 
-CONFIGS holds the hub's small files as <owner>/<repository>/...; FOLDER gets about 13 GB and `pack.yaml`.
+CONFIGS holds the hub's small files as <owner>/<repository>/...; FOLDER gets about 19 GB and `pack.yaml`.
 """
 
 import argparse
+import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,32 +21,39 @@ from diffusers import AutoencoderKL, UNet2DConditionModel
 from safetensors.torch import save_file
 
 import qlcore.detectors.quiet_ultralytics  # noqa: F401  (must come before any use of ultralytics)
+from benchmarks.lama_stand_in import write_stand_in
 from qlcore.metrics.image_reward import RENAMED, RewardNetwork
 from qlcore.pack import load_pack
 
 IMAGE_TOKENS = 4
 BERT_WORDS = 30522
+INPAINTING_CHANNELS = 9
 Shapes = Mapping[str, Sequence[int]]
 
 
 def write_random_pack(configs: Path, folder: Path, device: str = "cpu", reward_sizes: Sequence[int] = ()) -> Path:
     """The path of the new pack's file. It has every model of the `sdxl` pack but the open-vocabulary ones.
 
-    The diffusion models take their sizes from `configs`. `reward_sizes` shrinks the reward model.
+    The diffusion models take their sizes from `configs`. `reward_sizes` shrinks the reward model. The eraser has
+    LaMa's signature and none of its cost.
     """
     real = load_pack("sdxl")
-    roles = ("backbone", "ip_adapter", "image_encoder", "detector", "judge", "reward", "reward_tokenizer")
+    roles = [role for role in real.roles() if not role.startswith("open_")]
     paths = {role: folder / real.model(role).hub / real.model(role).path for role in roles}
     for path in paths.values():
         path.parent.mkdir(parents=True, exist_ok=True)
     for role in ("backbone", "image_encoder"):
         _copy_files(configs / paths[role].relative_to(folder), paths[role])
+    _write_inpainter_config(paths)
 
     contents = _diffusion_shapes(paths) | {paths["reward"]: _reward_shapes(reward_sizes)}
-    with ThreadPoolExecutor() as pool, torch.random.fork_rng(devices=[]):
+    # Two at a time, since each file is held whole in memory.
+    with ThreadPoolExecutor(2) as pool, torch.random.fork_rng(devices=[]):
         writes = [pool.submit(_write_random, path, shapes, device) for path, shapes in contents.items()]
         torch.default_generator.manual_seed(0)
         _write_detectors(paths)
+        _write_segmenter(paths["segmenter"])
+        write_stand_in(paths["eraser"])
         _write_vocabulary(paths)
         for write in writes:
             write.result()
@@ -78,10 +86,17 @@ def ip_adapter_shapes(unet: UNet2DConditionModel, embedding_width: int) -> Shape
     return shapes
 
 
+def _write_inpainter_config(paths: Mapping[str, Path]) -> None:
+    config = json.loads((paths["backbone"] / "unet/config.json").read_bytes())
+    (paths["inpainter"] / "unet").mkdir(parents=True, exist_ok=True)
+    (paths["inpainter"] / "unet/config.json").write_text(json.dumps(config | {"in_channels": INPAINTING_CHANNELS}))
+
+
 def _diffusion_shapes(paths: Mapping[str, Path]) -> dict[Path, Shapes]:
     root = paths["backbone"]
     with torch.device("meta"):
         unet = UNet2DConditionModel.from_config(UNet2DConditionModel.load_config(root / "unet"))
+        inpainter = UNet2DConditionModel.from_config(UNet2DConditionModel.load_config(paths["inpainter"] / "unet"))
         vae = AutoencoderKL.from_config(AutoencoderKL.load_config(root / "vae"))
         first = _encoder(transformers.CLIPTextModel, root / "text_encoder")
         second = _encoder(transformers.CLIPTextModelWithProjection, root / "text_encoder_2")
@@ -90,6 +105,7 @@ def _diffusion_shapes(paths: Mapping[str, Path]) -> dict[Path, Shapes]:
     first_shapes = {f"text_model.{key.removeprefix('text_model.')}": shape for key, shape in _shapes(first).items()}
     return {
         root / "unet/diffusion_pytorch_model.fp16.safetensors": _shapes(unet),
+        paths["inpainter"] / "unet/diffusion_pytorch_model.fp16.safetensors": _shapes(inpainter),
         root / "vae/diffusion_pytorch_model.fp16.safetensors": _shapes(vae),
         root / "text_encoder/model.fp16.safetensors": first_shapes,
         root / "text_encoder_2/model.fp16.safetensors": _shapes(second),
@@ -126,6 +142,12 @@ def _write_detectors(paths: Mapping[str, Path]) -> None:
     config = transformers.DetrConfig(backbone_config=transformers.ResNetConfig(out_features=["stage4"]), id2label=names)
     transformers.DetrForObjectDetection(config).save_pretrained(paths["judge"])
     transformers.DetrImageProcessor().save_pretrained(paths["judge"])
+
+
+def _write_segmenter(folder: Path) -> None:
+    """The library's default sizes are those of SAM 2.1 tiny."""
+    transformers.Sam2Model(transformers.Sam2Config()).save_pretrained(folder)
+    transformers.Sam2ImageProcessor().save_pretrained(folder)
 
 
 def _encoder(model_class: Callable[[Any], Any], folder: Path) -> Any:

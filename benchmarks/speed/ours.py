@@ -15,6 +15,7 @@ from qlcore.adapter.finetune import TrainingSample, finetune
 from qlcore.canvas import Size
 from qlcore.datasets.scenes import draw_scene
 from qlcore.detectors import Subject, find_layouts
+from qlcore.detectors.seen import load_seen
 from qlcore.diffusion import pipeline
 from qlcore.errors import ItemError
 from qlcore.language.instructions import parse_instruction
@@ -24,7 +25,6 @@ from qlcore.methods.request import Edited, EditRequest
 from qlcore.metrics import ScoreRequest, score_edits
 from qlcore.models import Models
 from qlcore.planner import plan_target
-from qlcore.retouch.pixels import to_array, to_picture
 from qlcore.settings import Settings, resolve
 
 INSTRUCTIONS = ("turn them into cats", "turn them into sheep", "put them on a beach", "add one", "remove one")
@@ -52,11 +52,11 @@ def samples(count: int, settings: Settings) -> list[TrainingSample]:
 def grainy(picture: Image.Image, size: Size) -> Image.Image:
     """Enlarged and with grain, so that the pixel work on it is that of a photograph."""
     grain_HWC = 5 * np.random.default_rng(0).standard_normal((*size[::-1], 1), np.float32)
-    return to_picture(to_array(picture.resize(size)) + grain_HWC)
+    return Image.fromarray((np.asarray(picture.resize(size)) + grain_HWC).clip(0, 255).round().astype(np.uint8))
 
 
 def train(models: Models, settings: Settings, taught: Sequence[TrainingSample], steps: int) -> Training:
-    """Time the steady steps of the first stack."""
+    """Time the steady steps of the first stack of the default method's adapters, none of which stops early."""
     marks: list[tuple[float, int]] = []
     calls = 0
 
@@ -67,8 +67,8 @@ def train(models: Models, settings: Settings, taught: Sequence[TrainingSample], 
             marks.append((now(), images))
 
     start, loading = now(), models.loading_seconds
-    short = resolve(settings.model_dump(), {"finetune.steps": steps})
-    results = [_checked(result) for _, result in finetune(models, short, taught, on_steps=count)]
+    finished = finetune(models, _for_steps(settings, steps), taught, on_steps=count, unet="inpainter")
+    results = [_checked(result) for _, result in sorted(finished, key=lambda pair: pair[0])]
     total = now() - start - (models.loading_seconds - loading)
     (first, images), (last, _) = marks
     each = (last - first) / (steps - WARM_STEPS) / images
@@ -79,7 +79,7 @@ def jobs(taught: Sequence[TrainingSample], adapter: BakedAdapter, instructions: 
     return [
         EditRequest(
             picture=one.picture,
-            target=plan_target(one.layout, parse_instruction(instruction), seed),
+            target=plan_target(one.layout, parse_instruction(instruction), seed, picture=one.picture),
             seed=seed,
             adapter=adapter,
         )
@@ -89,12 +89,14 @@ def jobs(taught: Sequence[TrainingSample], adapter: BakedAdapter, instructions: 
 
 
 def edit(models: Models, settings: Settings, method: str, asked: Sequence[EditRequest]) -> list[Edited]:
+    models.get(load_seen).forget()  # A second timing would find its results already checked.
     chosen = METHODS[method]
     asked = [job if job.target.edit.kind in chosen.adapter_for else replace(job, adapter=None) for job in asked]
     return [_checked(result) for _, result in sorted(chosen.edit(models, settings, asked), key=lambda pair: pair[0])]
 
 
 def detect(models: Models, settings: Settings, taught: Sequence[TrainingSample]) -> None:
+    models.get(load_seen).forget()
     for layout in find_layouts(models, settings, [Subject(one.picture, given=one.layout.objects) for one in taught]):
         _checked(layout)
 
@@ -105,22 +107,35 @@ def score(models: Models, settings: Settings, asked: Sequence[EditRequest], resu
         _checked(scores)
 
 
-def arithmetic(models: Models, settings: Settings, taught: TrainingSample, job: EditRequest) -> tuple[int, int]:
-    """FLOP of one training step, and of one guided edit's UNet passes.
-
-    Each is a difference of two runs, which leaves out the encoders. A graph's replay cannot be counted.
-    """
-    plain = copy(models)
-    plain.runtime = models.runtime.model_copy(update={"compile": "never"})
+def step_flops(models: Models, settings: Settings, taught: TrainingSample) -> int:
+    """Of one training step. Like `edit_flops`, it is a difference of two runs, which leaves out the encoders."""
+    plain = _uncompiled(models)
 
     def trained(steps: int) -> int:
-        return flops(lambda: list(finetune(plain, resolve(settings.model_dump(), {"finetune.steps": steps}), [taught])))
+        return flops(lambda: list(finetune(plain, _for_steps(settings, steps), [taught], unet="inpainter")))
+
+    return trained(1) - trained(0)
+
+
+def edit_flops(models: Models, settings: Settings, job: EditRequest) -> int:
+    """Of the UNet passes of one edit by `paper`."""
+    plain = _uncompiled(models)
 
     def edited(steps: int) -> int:
-        with patch.object(pipeline, "LAUNCH_BOUND_ROWS", 0):
+        with patch.object(pipeline, "LAUNCH_BOUND_ROWS", 0):  # A graph's replay cannot be counted.
             return flops(lambda: edit(plain, resolve(settings.model_dump(), {"edit.steps": steps}), "paper", [job]))
 
-    return trained(1) - trained(0), (edited(2) - edited(1)) * settings.edit.steps
+    return (edited(2) - edited(1)) * settings.edit.steps
+
+
+def _uncompiled(models: Models) -> Models:
+    plain = copy(models)
+    plain.runtime = models.runtime.model_copy(update={"compile": "never"})
+    return plain
+
+
+def _for_steps(settings: Settings, steps: int) -> Settings:
+    return resolve(settings.model_dump(), {"finetune.steps": steps, "early_stop.enabled": False})
 
 
 def _checked(result: T | ItemError) -> T:

@@ -12,6 +12,8 @@ from qlcore.canvas import Size
 from storage.sql import query
 from storage.store import Store
 
+PICTURES, EDITS, MOST_STEPS = 100, 500, 2100
+"""The paper's whole job."""
 STAGES = {"detect": "a picture", "finetune": "an image-step, set-up included", "edit": "an edit", "score": "an edit"}
 RATES = """
     SELECT stage, list(each ORDER BY shard) AS shards
@@ -20,6 +22,7 @@ RATES = """
 """
 TOTALS = """
     SELECT count(*) AS edits, avg(unet_passes) AS passes, (SELECT sum(seconds) FROM timings) AS in_stages,
+        (SELECT sum(units) FROM timings WHERE stage = 'finetune') AS image_steps,
         sum(repair_passes) / sum(unet_passes - repair_passes) AS repair
     FROM latest
 """
@@ -43,7 +46,15 @@ def through_ql_run(root: Path, pack: str, changes: Mapping[str, Any], shard: int
     for stage, unit in STAGES.items():
         if stage in rates:
             yield f"`ql run`: {stage}, by shard", ", ".join(f"{each:.1f}" for each in rates[stage]) + f" ms {unit}"
-    yield "`ql run`: UNet passes", f"{totals['passes']:.1f} an edit; repair adds {totals['repair']:.1%}"
+    yield "`ql run`: UNet passes", f"{totals['passes']:.1f} an edit; repair adds {totals['repair'] or 0:.1%}"
+    steps = (totals["image_steps"] or 0) / (2 * shard)
+    for assumed in dict.fromkeys((steps, MOST_STEPS)):
+        further = {"detect": PICTURES - 2 * shard, "finetune": PICTURES * assumed - 2 * shard * steps}
+        further |= dict.fromkeys(("edit", "score"), EDITS - totals["edits"])
+        total = usage.seconds + sum(
+            count * rates[stage][-1] / 1000 for stage, count in further.items() if stage in rates
+        )
+        yield f"{PICTURES} pictures at {assumed:.0f} steps and {EDITS} edits, extrapolated", f"{total / 60:.1f} min"
 
 
 def _write_inputs(folder: Path, count: int, size: Size) -> Path:

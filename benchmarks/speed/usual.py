@@ -1,15 +1,18 @@
-"""What one would write with diffusers alone: its pipeline, and a training loop of the common shape."""
+"""What one would write with diffusers alone: its pipelines, and a training loop of the common shape."""
 
 from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from diffusers import DDPMScheduler, StableDiffusionXLPipeline
+from diffusers import DDPMScheduler, StableDiffusionXLInpaintPipeline, StableDiffusionXLPipeline, UNet2DConditionModel
+from PIL import Image
 from torch import Tensor
 
 from qlcore.adapter.finetune import TrainingSample, untrained_adapter
 from qlcore.adapter.network import Features
+from qlcore.canvas import training_size
+from qlcore.diffusion.loading import load_frozen
 from qlcore.diffusion.vision import load_vision
 from qlcore.models import Models
 from qlcore.settings import Settings
@@ -25,7 +28,7 @@ def load_pipeline(models: Models, settings: Settings) -> Any:
     )
     pipeline = StableDiffusionXLPipeline.from_pretrained(
         folder,
-        variant="fp16" if any(folder.glob("unet/*.fp16*")) else None,
+        variant=models.pack.model("backbone").variant,
         dtype=models.dtype,
         image_encoder=vision.model,
         feature_extractor=vision.processor,
@@ -35,6 +38,37 @@ def load_pipeline(models: Models, settings: Settings) -> Any:
     pipeline.set_ip_adapter_scale({"down": {"block_2": [0.0, settings.edit.adapter_scale]}})
     pipeline.set_progress_bar_config(disable=True)
     return pipeline
+
+
+def load_inpainting(models: Models) -> Any:
+    """With the pack's inpainting UNet if it has one, and no adapter."""
+    folder = locate(models.pack, "backbone")
+    unet = locate(models.pack, "inpainter" if models.pack.inpainter else "backbone") / "unet"
+    pipeline = StableDiffusionXLInpaintPipeline.from_pretrained(
+        folder,
+        variant=models.pack.model("backbone").variant,
+        dtype=models.dtype,
+        unet=load_frozen(UNet2DConditionModel, unet, models.device, models.dtype),
+        add_watermarker=False,
+    ).to(models.device)
+    pipeline.set_progress_bar_config(disable=True)
+    return pipeline
+
+
+def inpaint(pipeline: Any, settings: Settings, picture: Image.Image, batch: int, steps: int) -> None:
+    """One call for each edit, at full strength, in which all `steps` are run."""
+    mask = Image.new("L", picture.size)
+    mask.paste(255, (0, picture.height // 2, *picture.size))
+    pipeline(
+        ["six cats"] * batch,
+        image=[picture] * batch,
+        mask_image=[mask] * batch,
+        width=picture.width,
+        height=picture.height,
+        strength=1.0,
+        num_inference_steps=steps,
+        guidance_scale=settings.edit.guidance,
+    )
 
 
 def edit(pipeline: Any, settings: Settings, embedding_D: Tensor, batch: int, steps: int) -> None:
@@ -54,10 +88,10 @@ def training_step(
     pipeline: Any, models: Models, settings: Settings, sample: TrainingSample, like: Features
 ) -> Callable[[], float]:
     """One image, eager, the encoders at every step and the VAE in float32. The same modules train as in ours."""
-    device, side, unet = models.device, settings.canvas.size, pipeline.unet
+    device, (side, _), unet = models.device, training_size(sample.picture.size, settings), pipeline.unet
     pipeline.vae.float()
     unet.requires_grad_(False)
-    fusion = untrained_adapter(models, settings, like)
+    fusion = untrained_adapter(models, settings, like, "inpainter")
     del fusion.to_keys_values
     site = [p for name, p in unet.attn_processors.items() if name.startswith(settings.adapter.site) and "attn2" in name]
     trained = [weight for module in (fusion, *site) for weight in module.float().requires_grad_().parameters()]

@@ -15,7 +15,7 @@ from PIL import Image
 
 from qlcore.detectors.kinds import KINDS, Detector
 from qlcore.detectors.overlap import apart_from, borrow_masks
-from qlcore.detectors.seen import Answer, Seen, pixel_key
+from qlcore.detectors.seen import Answer, load_seen, pixel_key
 from qlcore.errors import ItemError, Refused, unknown
 from qlcore.layout import Instance
 from qlcore.threads import in_threads
@@ -85,7 +85,7 @@ def _run(
 ) -> list[list[Instance] | ItemError]:
     from qlcore.batching import in_batches
 
-    ref, seen = models.pack.model(role), models.get(_seen)
+    ref, seen = models.pack.model(role), models.get(load_seen)
     own_scale, our_scale = (0, ref.threshold, 1), (0, 0.5, 1)
     shared = sum(_network(other) == _network(ref) for other in map(models.pack.model, ROLES) if other) > 1
     floor = float(np.interp(confidence, our_scale, own_scale))
@@ -123,10 +123,6 @@ def _run(
 def _network(ref: DetectorRef) -> Hashable:
     """Equal for entries that name one model, whatever score each believes."""
     return tuple(value for name, value in ref if name != "threshold")
-
-
-def _seen(models: Models) -> Seen:
-    return Seen()
 
 
 def _networks(models: Models) -> WeakValueDictionary[Hashable, Detector]:

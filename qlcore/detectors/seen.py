@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cachetools import LRUCache
 from PIL import Image
 
 from qlcore.layout import Instance
+
+if TYPE_CHECKING:
+    from qlcore.models import Models
 
 MOST_BYTES = 2**26
 OBJECT_BYTES = 500
@@ -38,6 +41,13 @@ class Seen:
     def keep(self, key: Hashable, answer: Answer) -> None:
         if _bytes(answer) <= self._answers.maxsize:
             self._answers[key] = answer
+
+    def forget(self) -> None:
+        self._answers.clear()
+
+
+def load_seen(models: Models) -> Seen:
+    return Seen()
 
 
 def pixel_key(picture: Image.Image) -> Hashable:
