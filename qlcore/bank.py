@@ -40,8 +40,10 @@ class Donor:
 
 
 def object_keys(picture: BankPicture) -> list[str]:
-    """A key for each labelled object. It changes with the pixels and that object's label, and with nothing else."""
-    return [hashlib.sha256(f"{picture.image_key} {one!r}".encode()).hexdigest()[:32] for one in picture.labels.objects]
+    """A key for each labelled object: its picture's, a colon, and a hash of that object's label alone."""
+    return [
+        f"{picture.image_key}:{hashlib.sha256(repr(one).encode()).hexdigest()[:16]}" for one in picture.labels.objects
+    ]
 
 
 def may_give(picture: BankPicture, label: str) -> bool:

@@ -42,3 +42,9 @@ def to_pixels(box: Box, size: tuple[int, int]) -> PixelBox:
     width, height = size
     x0, y0 = min(max(round(box[0] * width), 0), width - 1), min(max(round(box[1] * height), 0), height - 1)
     return x0, y0, min(max(round(box[2] * width), x0 + 1), width), min(max(round(box[3] * height), y0 + 1), height)
+
+
+def mapped(box: Box, old: Box, new: Box) -> Box:
+    """Where a box goes when `old` is moved and scaled to `new`, cut at the frame."""
+    scale = np.subtract(new[2:], new[:2]) / np.subtract(old[2:], old[:2])
+    return tuple(((np.reshape(box, (2, 2)) - old[:2]) * scale + new[:2]).clip(0, 1).ravel().tolist())

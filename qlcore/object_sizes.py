@@ -24,7 +24,8 @@ _SIZES: dict[Setting, dict[str, tuple[float, float]]] = {
         "horse": (1.9, 1), "sheep": (0.85, 1.25), "cow": (1.45, 1.4), "elephant": (2.8, 1.1), "bear": (1.1, 1.25),
         "zebra": (1.5, 1.2), "giraffe": (4.8, 0.65), "backpack": (0.45, 0.8), "umbrella": (1, 1.5),
         "handbag": (0.35, 0.9), "suitcase": (0.65, 0.85), "sports ball": (0.2, 1), "skateboard": (0.25, 1.8),
-        "snowboard": (0.6, 1.6), "surfboard": (0.8, 2), "chair": (0.9, 0.7), "couch": (0.9, 1.8),
+        "snowboard": (0.6, 1.6), "surfboard": (0.8, 2), "ski": (0.4, 2.5),
+        "chair": (0.9, 0.7), "couch": (0.9, 1.8),
         "potted plant": (0.7, 0.8), "bed": (1, 1.8), "dining table": (0.8, 1.8), "toilet": (0.75, 0.7),
         "oven": (0.9, 0.85), "refrigerator": (1.75, 0.5),
     },
@@ -39,7 +40,8 @@ _SIZES: dict[Setting, dict[str, tuple[float, float]]] = {
         "teddy bear": (0.32, 0.85), "hair drier": (0.2, 1), "toothbrush": (0.14, 0.6),
     },
     "wall": {"clock": (0.35, 1), "stop sign": (0.75, 0.95), "traffic light": (1, 0.45), "tie": (0.45, 0.3)},
-    "air": {"airplane": (10, 2.6), "kite": (1, 1.3), "frisbee": (0.18, 1.5), "tennis racket": (0.5, 0.9)},
+    "air": {"airplane": (10, 2.6), "kite": (1, 1.3), "frisbee": (0.18, 1.5), "tennis racket": (0.5, 0.9),
+            "baseball bat": (0.5, 1), "baseball glove": (0.25, 1)},
 }  # fmt: skip
 
 USUAL = {label: Usual(*size, setting) for setting, sizes in _SIZES.items() for label, size in sizes.items()}

@@ -1,73 +1,145 @@
-"""Finding room for new objects among those that a picture has."""
+"""Where new objects go: on the surface that their neighbours are on, at the size that perspective gives there."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
-from qlcore.boxes import Box, area, intersections
+from qlcore.boxes import Box, area, grow, intersections, ious
+from qlcore.layout import Instance, cover
+from qlcore.object_sizes import CAMERA_HEIGHT, USUAL
+from qlcore.occlusion import SURFACES, carries
+from qlcore.perspective import Model, models_for, sizes_at
+from qlcore.surfaces import Map, Surfaces, map_size, mean_in
 
-CANDIDATES = 1500
-GAP = 0.012
-"""Least distance to other boxes and to the frame."""
-LARGE = 0.2
-"""Only an object whose side stays above this may shrink much to fit. A small one would become a speck."""
-CONCESSIONS = ((0.03, 1.0), (0.12, 1.0), (0.3, 1.0), (0.3, 0.85), (1.0, 0.85), (1.0, 0.75), (1.0, 0.6))
-"""Tried in turn: how far below the neighbours' ground a new object may stand, and its size against theirs."""
+CANDIDATES = 3000
+MARGIN = 0.012
+"""Least distance to the frame."""
+SCALES = ((0.55, 1.05), (0.5, 0.8), (0.4, 0.6))
+"""Sizes against what perspective gives. The smaller ranges are tried if the objects do not all fit."""
+LEAST_SIDE = 0.05
+"""Nothing is shrunk to less than this share of the picture's side."""
+MOST_HIDDEN = 0.4
+"""Of a new object by those in front of it, and of an object of its class by the new one."""
+MOST_IOU = 0.3
+"""With an object of the same class. Detectors take two that overlap more for one."""
 
 
-def place(neighbours: Sequence[Box], obstacles: Sequence[Box], count: int, rng: np.random.Generator) -> list[Box]:
-    """`count` boxes that are sized and stand like the neighbours, and overlap nothing; fewer if there is no room."""
+def place_objects(
+    picture: Image.Image | None,
+    label: str,
+    count: int,
+    present: Sequence[Instance],
+    rng: np.random.Generator,
+    region: Box | None = None,
+    on: Instance | None = None,
+) -> list[Box]:
+    """`count` boxes for new objects among those `present`, or fewer if there is no room.
+
+    Their centres lie in `region`, and they stand on `on`. Without the picture, every surface looks alike.
+    """
+    picture = picture or Image.new("RGB", (512, 512))
+    models = models_for(label, present, picture.size)
+    neighbours = [one for one in present if one.label == label and not one.crowd]
+    obstacles = [one for one in present if one != on and not _is_ground(one, label, neighbours)]
+    surfaces = Surfaces(picture, cover(obstacles, map_size(picture.size)))
+    footing_HW, backdrop_HW = _suitability(surfaces, label, neighbours, present, on)
+
     best: list[Box] = []
-    for reach, scale in CONCESSIONS:
-        # Spread out looks natural, but packed tight leaves room for more.
-        for spread in (True, False, False, False):
-            placed: list[Box] = []
-            while len(placed) < count:
-                box = _pick(_candidates(neighbours, reach, scale, rng), [*neighbours, *obstacles, *placed], spread)
-                if box is None:
-                    break
-                placed.append(box)
-            if len(placed) == count:
-                return placed
-            best = max(best, placed, key=len)
+    for scales in SCALES:
+        boxes_ND, cost_N = _candidates(models, scales, region, on, rng)
+        cost_N += 3 * (1 - mean_in(footing_HW, _feet(boxes_ND))) + 1.2 * (1 - mean_in(backdrop_HW, boxes_ND))
+        for one in obstacles:
+            cost_N += _clash(boxes_ND, one, label, surfaces.size)
+        placed: list[Box] = []
+        while len(placed) < count and np.isfinite(cost_N).any():
+            placed.append(tuple(boxes_ND[cost_N.argmin()].tolist()))
+            cost_N += _clash(boxes_ND, Instance(label, placed[-1]), label, surfaces.size)
+        if len(placed) == count:
+            return placed
+        best = max(best, placed, key=len)
     return best
 
 
-def cut_by_frame(box: Box) -> bool:
-    return min(box) < 0.004 or max(box) > 0.996
+def _is_ground(one: Instance, label: str, neighbours: Sequence[Instance]) -> bool:
+    """Whether new objects may stand on this thing, as they may on the table that their neighbours are on."""
+    if one.label not in SURFACES and one.label in USUAL:
+        return False
+    if neighbours:
+        return any(carries(one, neighbour) for neighbour in neighbours)
+    return one.label in SURFACES and label in USUAL and USUAL[label].setting == "table"
 
 
-def supports(box: Box, neighbours: Sequence[Box]) -> bool:
-    """Whether the neighbours are on this thing, as cups are on a table. New ones may stand on it too."""
-    inside = intersections(neighbours, [box])[:, 0] > [0.7 * area(neighbour) for neighbour in neighbours]
-    return bool(inside.mean() >= 0.5 and area(box) > 4 * np.mean([area(neighbour) for neighbour in neighbours]))
+def _suitability(
+    surfaces: Surfaces, label: str, neighbours: Sequence[Instance], present: Sequence[Instance], on: Instance | None
+) -> tuple[Map, Map]:
+    """How well each pixel would do under a new object's feet, and behind it."""
+    free_HW = 1.0 * ~surfaces.taken_HW
+    if on:
+        return free_HW * cover([on], surfaces.size), free_HW
+    setting = USUAL[label].setting if label in USUAL else None
+    kin = neighbours or [one for one in present if one.label in USUAL and USUAL[one.label].setting == setting]
+    if kin:
+        feet = [grow(tuple(box), 0.15) for box in _feet(np.array([one.box for one in kin])).tolist()]
+        return surfaces.like(feet), surfaces.like([grow(one.box, 0.2) for one in kin])
+    if tables := [one for one in present if _is_ground(one, label, [])]:
+        return free_HW * cover(tables, surfaces.size), free_HW
+    if setting is None or setting in CAMERA_HEIGHT:
+        return surfaces.like([(0.2, 0.85, 0.8, 1)]), free_HW
+    return (surfaces.like([(0.1, 0, 0.9, 0.2)]),) * 2
 
 
-def _candidates(neighbours: Sequence[Box], reach: float, scale: float, rng: np.random.Generator) -> NDArray[np.float64]:
-    boxes = np.array(neighbours)
-    whole = ~np.array([cut_by_frame(box) for box in neighbours])
-    # A box that the frame cuts says little about size.
-    models = boxes[whole] if whole.any() else boxes
-    # Below the neighbours is still ground, whereas above them is soon sky.
-    ground = rng.uniform(boxes[:, 3].min() - min(reach / 4, 0.1), min(boxes[:, 3].max() + reach, 1), CANDIDATES)
-    # Things on the same ground line are equally far away, so the nearest in ground position gives the size.
-    model = models[np.abs(models[:, 3] - ground[:, None]).argmin(1)]
-    extent = (model[:, 2:] - model[:, :2]).T
-    least = np.minimum(LARGE / np.sqrt(extent.prod(0)), 0.8)
-    width, height = extent * np.maximum(scale, least) * rng.uniform(0.94, 1.04, CANDIDATES)
-    left = rng.uniform(0, 1, CANDIDATES) * (1 - width)
-    candidates = np.stack([left, ground - height, left + width, ground], 1)
-    return candidates[((candidates >= GAP) & (candidates <= 1 - GAP)).all(1)]
+def _feet(boxes_ND: Map) -> Map:
+    """The strip on which each box stands."""
+    x0, y0, x1, y1 = boxes_ND.T
+    return np.stack([x0, y1 - 0.1 * (y1 - y0), x1, y1 + 0.08 * (y1 - y0) + 0.01], 1).clip(0, 1)
 
 
-def _pick(candidates: NDArray[np.float64], taken: Sequence[Box], spread: bool) -> Box | None:
-    others = np.array(taken)[None]
-    apart = np.maximum(candidates[:, None, :2] - others[..., 2:], others[..., :2] - candidates[:, None, 2:])
-    clearance = apart.max(-1).min(-1)
-    free = clearance >= GAP
-    if not free.any():
-        return None
-    wanted = (candidates[:, 2] - candidates[:, 0]) / 3 if spread else 0
-    x0, y0, x1, y1 = candidates[np.where(free, np.abs(clearance - wanted), np.inf).argmin()].tolist()
-    return x0, y0, x1, y1
+def _candidates(
+    models: Sequence[Model],
+    scales: tuple[float, float],
+    region: Box | None,
+    on: Instance | None,
+    rng: np.random.Generator,
+) -> tuple[Map, Map]:
+    """Random boxes inside the frame, and what each costs for its size and its distance from the models' ground."""
+    left, top, right, bottom = on.box if on else (0, 0, 1, 1)
+    bottoms_N = rng.uniform(top, bottom, CANDIDATES)
+    usual_ND = sizes_at(models, bottoms_N)
+    # A close-up leaves no room for a second object of its size.
+    usual_ND *= np.minimum(1, 0.75 / usual_ND.max(1, keepdims=True))
+    scale_N = np.maximum(rng.uniform(*scales, CANDIDATES), np.minimum(LEAST_SIDE / np.sqrt(usual_ND.prod(1)), 1))
+    width_N, height_N = (usual_ND * scale_N[:, None]).T
+    x0, y0, x1, y1 = region or (0, 0, 1, 1)
+    middle_N = rng.uniform(max(x0, left), max(min(x1, right), x0, left), CANDIDATES)
+    boxes_ND = np.stack([middle_N - width_N / 2, bottoms_N - height_N, middle_N + width_N / 2, bottoms_N], 1)
+
+    drops_NM = bottoms_N[:, None] - [one.bottom for one in models]
+    # Below the neighbours is still ground, whereas above them is soon sky or wall.
+    rates_NM = np.where(np.isinf([one.depth for one in models]), 1.5, np.where(drops_NM < 0, 7, 3))
+    cost_N = (np.abs(drops_NM) * rates_NM).min(1) + 2.5 * np.abs(np.log(scale_N))
+    centre_N = bottoms_N - height_N / 2
+    inside_N = ((boxes_ND >= MARGIN) & (boxes_ND <= 1 - MARGIN)).all(1) & (y0 <= centre_N) & (centre_N <= y1)
+    return boxes_ND[inside_N], cost_N[inside_N]
+
+
+def _clash(boxes_ND: Map, one: Instance, label: str, size: tuple[int, int]) -> Map:
+    """What it costs that each box hides `one` or is hidden by it. Infinite where too little of either would show."""
+    boxes: list[Box] = boxes_ND.tolist()
+    shape_HW = cover([one], size)
+    areas_N = (boxes_ND[:, 2:] - boxes_ND[:, :2]).prod(1)
+    of_new_N = mean_in(shape_HW, boxes_ND)
+    of_old_N = (of_new_N * areas_N / max(float(shape_HW.mean()), 1e-9)).clip(0, 1)
+    behind_N = boxes_ND[:, 3] < one.box[3]
+    cost_N = np.where(behind_N, 7 * of_new_N, 3 * of_new_N + 1.5 * of_old_N)
+    # Two things cannot stand in one spot.
+    level_N = np.abs(boxes_ND[:, 3] - one.box[3]) < 0.08 * (boxes_ND[:, 3] - boxes_ND[:, 1])
+    barred_N = (behind_N & (of_new_N > MOST_HIDDEN)) | (level_N & (of_new_N > 0.2))
+    if one.label == label and not one.crowd:
+        near = grow(one.box, 0.05)
+        cost_N += 5 * intersections(boxes, [near])[:, 0] / np.minimum(areas_N, area(near))
+        barred_N |= (~behind_N & (of_old_N > MOST_HIDDEN)) | (ious(boxes, [one.box])[:, 0] > MOST_IOU)
+    return np.where(barred_N, np.inf, cost_N)
+
+
+from qlcore.old_placement import cut_by_frame, place, supports  # noqa

@@ -31,7 +31,7 @@ def result_objects(layout: Layout, target: Target, source: Image.Image, edited: 
     else:
         # A white sheep that a scene edit turned into snow would still look alike.
         has_scene = any(step.edit.kind == "scene" for step in target.steps or [target])
-        others = [] if has_scene else [one for one in target.bystanders if _survives(one, source, edited.picture)]
+        others = [] if has_scene else [one for one in target.bystanders if survives(one, source, edited.picture)]
         objects = [*target.objects, *still_visible(others, target.drawn, source.size)]
     if not layout.labelled:
         return objects
@@ -69,7 +69,7 @@ def _trimmed(one: Instance, covers: Sequence[Instance], size: tuple[int, int]) -
     return trimmed if one.mask is not None else replace(trimmed, mask=None)
 
 
-def _survives(one: Instance, source: Image.Image, result: Image.Image) -> bool:
+def survives(one: Instance, source: Image.Image, result: Image.Image) -> bool:
     """Whether most of the box's middle looks as it did. A method that redraws the whole picture may lose an object."""
     before, after = (
         np.asarray(picture.crop(to_pixels(grow(one.box, -0.25), picture.size)).convert("RGB").resize((12, 12)), int)

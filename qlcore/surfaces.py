@@ -17,7 +17,7 @@ TOLERANCE = 7.0
 """In CIELAB units: how far a colour may be from the examples and still be the same surface."""
 MOST_EXAMPLES = 300
 
-Map = NDArray[np.float64]
+Map = NDArray[np.floating]
 
 
 def map_size(size: tuple[int, int]) -> tuple[int, int]:

@@ -13,9 +13,10 @@ from ql_edit.export.selection import annotations_of
 from qlcore.boxes import Box
 from qlcore.inputs import Dataset, Entry, coco, outlines, voc
 from qlcore.layout import Instance, Mask, decode_mask
-from qlcore.result_labels import _survives as survives
+from qlcore.result_labels import survives
 from storage.store import Row, Store
 
+KEYPOINTS = "whose keypoints would be untrue of a new, moved or covered object"
 _KEEP_PIXELS = ("anchored", "copy")
 """The methods that do not draw the untouched objects anew."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from PIL import Image
@@ -15,6 +15,7 @@ from qlcore.detectors.overlap import apart_from, borrow_masks, covered_share, ov
 from qlcore.errors import ItemError
 from qlcore.language.captions import Caption, counted, describe
 from qlcore.layout import Instance, Layout
+from qlcore.segmenters import load_segmenter, with_masks
 
 if TYPE_CHECKING:
     from qlcore.models import Models
@@ -34,11 +35,11 @@ class Subject:
     caption_guessed: bool = False
     """The caption comes from the file name, so it gives way where the picture does not bear it out."""
     given: tuple[Instance, ...] | None = None
-    """The user's boxes, which overrule the detector."""
+    """The user's labels, which overrule the detector. None: there are none. Empty: they say that nothing is there."""
 
 
 def find_layouts(models: Models, settings: Settings, subjects: Sequence[Subject]) -> list[Layout | ItemError]:
-    models.keep_only(*loaders("detector"))
+    models.keep_only(*loaders("detector"), load_segmenter)
     confidence = settings.detect.confidence
     floor = min(settings.detect.doubtful, confidence)
     pictures = [subject.picture for subject in subjects]
@@ -48,7 +49,11 @@ def find_layouts(models: Models, settings: Settings, subjects: Sequence[Subject]
         if isinstance(found, ItemError) and subject.caption_guessed:
             [found] = detect(models, "detector", [subject.picture], [()], floor)
         try:
-            layouts.append(found if isinstance(found, ItemError) else choose_layout(subject, found, confidence))
+            if isinstance(found, ItemError):
+                raise found
+            if models.pack.segmenter:
+                found = [replace(one, mask=None) for one in found]
+            layouts.append(_outlined(models, subject.picture, choose_layout(subject, found, confidence)))
         except ItemError as error:
             layouts.append(error)
     return layouts
@@ -56,16 +61,18 @@ def find_layouts(models: Models, settings: Settings, subjects: Sequence[Subject]
 
 def choose_layout(subject: Subject, found: Sequence[Instance], confidence: float) -> Layout:
     """The layout, from the user's boxes or else from `found`, which is best first and includes doubtful objects."""
-    sure = [one for one in found if one.score >= confidence]
-    given = borrow_masks(subject.given or (), found)
-    witness, seen = ("the given boxes show", given) if given else ("the detector finds", sure)
+    found = [replace(one, score=min(one.score, 0.9999)) for one in found]
+    sure, labelled = [one for one in found if one.score >= confidence], subject.given is not None
+    everything = borrow_masks(subject.given or (), found)
+    given = [one for one in everything if not one.crowd]
+    witness, seen = ("the given boxes show", given) if labelled else ("the detector finds", sure)
     groups = subject.caption.groups if subject.caption else ()
     objects: list[Instance] = []
     for label, count in groups:
         if count and subject.caption_guessed:
             # The number may be a serial number, so it cannot rule out objects that the detector is very sure of.
             count = max(count, sum(one.label == label and one.score >= (1 + confidence) / 2 for one in sure))
-        objects += [one for one in given if one.label == label] if given else _pick(found, label, count, confidence)
+        objects += [one for one in given if one.label == label] if labelled else _pick(found, label, count, confidence)
     seen = [one for one in seen if one.label in dict(groups)] or seen
     says = " and ".join(counted(label, count) for label, count in groups)
     conflict = f"The {'file name' if subject.caption_guessed else 'caption'} says {says}, but {witness} {_words(seen)}."
@@ -74,23 +81,33 @@ def choose_layout(subject: Subject, found: Sequence[Instance], confidence: float
         if not subject.caption_guessed:
             raise ItemError(f"{conflict} Correct the caption, or give boxes for the {counted(min(absent), None)}.")
         objects = []
-    objects = objects or given or _commonest(sure)
-    if not objects:
+    objects = objects or (given if labelled else _commonest(sure))
+    if not (objects or labelled):
         raise ItemError("The detector finds no object. Give the picture a caption that names its objects, or boxes.")
 
     counts = Counter(one.label for one in seen)
     agreed = all(counts[label] == count if count else counts[label] for label, count in groups)
-    labelled = [one for one in given if one not in objects]
+    rest = [one for one in everything if one not in objects]
     return Layout(
         caption=_words(objects),
         objects=tuple(objects),
-        others=(*labelled, *_unclaimed(sure, objects + labelled)),
+        others=(*rest, *_unclaimed(sure, objects + rest)),
+        labelled=labelled,
         disagreement=None if agreed else f"{conflict} The layout has {_words(objects)}.",
     )
 
 
+def _outlined(models: Models, picture: Image.Image, layout: Layout) -> Layout:
+    """Where the user's labels all have outlines, the segmenter is not worth running for the detector's guesses."""
+    everything = layout.objects + layout.others
+    if layout.labelled and all(one.mask is not None or one.crowd or one.score < 1 for one in everything):
+        return layout
+    shaped = with_masks(models, picture, everything)
+    return replace(layout, objects=tuple(shaped[: len(layout.objects)]), others=tuple(shaped[len(layout.objects) :]))
+
+
 def _classes_to_find(subject: Subject) -> list[str]:
-    if subject.given or not subject.caption:
+    if subject.given is not None or not subject.caption:
         return []
     # A file name without a number ("holiday.jpg") is too weak a reason to search for a class by name.
     return [label for label, count in subject.caption.groups if count or not subject.caption_guessed]

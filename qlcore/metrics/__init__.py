@@ -12,9 +12,11 @@ from qlcore.settings import Settings
 if TYPE_CHECKING:
     from qlcore.models import Models
 
-__all__ = ["ROLES", "SETTINGS", "VERSION", "ScoreRequest", "Scores", "score_edits"]
+__all__ = ["MEASURES", "ROLES", "SETTINGS", "VERSION", "ScoreRequest", "Scores", "score_edits"]
 
-VERSION = 1
+MEASURES = {"clip_score": "clip", "image_reward": "reward", "kept_psnr": "pixels"}
+"""Each metric that needs no judge, and its module, which has `measure(models, requests) -> list[float | None]`."""
+VERSION = 2
 """Raise this when a metric is added or changed: stored edits are then scored again, and not redone."""
 SETTINGS = ("score",)
 ROLES = ("judge", "backbone", "image_encoder", "reward")

@@ -8,16 +8,24 @@ from PIL import Image
 from torch.nn.functional import normalize
 
 from qlcore.batching import in_batches
-from qlcore.diffusion.text import load_text
-from qlcore.diffusion.vision import load_vision
 from qlcore.errors import ItemError
+from qlcore.metrics.request import ScoreRequest
 from qlcore.models import Models
 
 CHUNK = 32
 
 
+def measure(models: Models, requests: Sequence[ScoreRequest]) -> list[float | None]:
+    return clip_scores(models, [(request.result, request.target.prompt) for request in requests])
+
+
 def clip_scores(models: Models, pairs: Sequence[tuple[Image.Image, str]]) -> list[float | None]:
     """100 times the cosine between each picture and its text. Each distinct picture and text is encoded once."""
+    if not (pairs and models.pack.backbone and models.pack.image_encoder):
+        return [None] * len(pairs)
+    from qlcore.diffusion.text import load_text
+    from qlcore.diffusion.vision import load_vision
+
     models.keep_only(load_text, load_vision)
     vision, text = models.get(load_vision), models.get(load_text)
     pictures = list({id(picture): picture for picture, _ in pairs}.values())

@@ -3,18 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from itertools import islice, product
 
 from PIL import Image
 
 from qlcore.detectors import detect, loaders
-from qlcore.edits import Target
+from qlcore.detectors.vocabulary import known_classes
 from qlcore.errors import ItemError
+from qlcore.faults import describe_faults, new_errors
+from qlcore.images import normalised
 from qlcore.layout import Instance
+from qlcore.metrics import MEASURES
 from qlcore.metrics.accuracy import average_precision, countable, object_accuracy
 from qlcore.metrics.clip import clip_scores
-from qlcore.metrics.pixels import kept_psnr, visible_change
-from qlcore.metrics.progress import contrast, nearer_in_count, nearer_in_meaning
+from qlcore.metrics.pixels import visible_change
+from qlcore.metrics.progress import Evidence, Progress, contrasts, nearer_in_meaning, progress
 from qlcore.metrics.request import ScoreRequest, Scores
 from qlcore.models import Models
 from qlcore.settings import Settings
@@ -22,7 +26,6 @@ from qlcore.threads import in_threads
 
 AP_FLOOR = 0.05
 """The precision-recall curve follows detections down to this score."""
-JUDGED_BY_COUNT = ("class", "count")
 
 
 def score_edits(models: Models, settings: Settings, requests: Sequence[ScoreRequest]) -> list[Scores | ItemError]:
@@ -31,85 +34,95 @@ def score_edits(models: Models, settings: Settings, requests: Sequence[ScoreRequ
     )
     confidence = settings.score.confidence
     models.keep_only(*loaders("judge"))
-    after = _judge(models, [(request.result, request.target) for request in requests], min(AP_FLOOR, confidence))
-    by_count = {
-        index: (request.source, request.target)
-        for index, request in enumerate(requests)
-        if request.target.edit.kind in JUDGED_BY_COUNT
+    classes = known_classes(models, "judge")
+    asked = [_asked(request, classes) for request in requests]
+    after = detect(models, "judge", [request.result for request in requests], asked, min(AP_FLOOR, confidence))
+    before = detect(models, "judge", [request.source for request in requests], asked, confidence)
+    meanings = _meanings(models, requests, settings.score.clip_margin)
+    measures = {
+        name: import_module(f"{__package__}.{module}").measure(models, requests) for name, module in MEASURES.items()
     }
-    before = dict(zip(by_count, _judge(models, list(by_count.values()), confidence), strict=True))
-    clip, nearer = _clip(models, requests, settings.score.clip_margin)
-    rewards = _rewards(models, requests)
-    changed = in_threads(lambda request: visible_change(request.source, request.result), requests)
-    psnr = in_threads(lambda request: kept_psnr(request.source, request.result, request.target), requests)
 
-    results: list[Scores | ItemError] = []
-    for index, (request, ranked) in enumerate(zip(requests, after, strict=True)):
-        in_source = before.get(index, [])
-        if isinstance(ranked, ItemError) or isinstance(in_source, ItemError):
-            results.append(next(one for one in (ranked, in_source) if isinstance(one, ItemError)))
-            continue
-        found = [one for one in ranked if one.score >= confidence]
-        right = object_accuracy(found, request.target.objects)
-        progress = nearer[index] if index in nearer else nearer_in_count(in_source, found, request.target)
-        happened = changed[index] and progress
-        scores = Scores(
-            found_boxes=[one.box for one in found],
-            found_labels=[one.label for one in found],
-            found_scores=[one.score for one in found],
-            found_count=len(found),
-            oa=float(right),
-            ap=average_precision(ranked, request.target.objects),
-            edit_happened=happened,
-            success=right and happened,
-            clip_score=clip[index],
-            image_reward=rewards[index],
-            kept_psnr=psnr[index],
-        )
-        results.append(scores)
-    return results
+    def score(index: int) -> Scores | ItemError:
+        in_source, in_result = before[index], after[index]
+        if isinstance(in_source, ItemError):
+            return in_source
+        if isinstance(in_result, ItemError):
+            return in_result
+        values = {name: _finite(column[index]) for name, column in measures.items()}
+        return _scores(requests[index], asked[index], in_source, in_result, confidence, meanings[index], values)
+
+    return in_threads(score, range(len(requests)))
+
+
+def _scores(
+    request: ScoreRequest,
+    known: frozenset[str],
+    in_source: Sequence[Instance],
+    in_result: Sequence[Instance],
+    confidence: float,
+    meanings: Sequence[bool | None],
+    measures: dict[str, float | None],
+) -> Scores:
+    target = request.target
+    before, ranked = countable(in_source, target), countable(in_result, target)
+    found = [one for one in ranked if one.score >= confidence]
+    errors = new_errors(before, found, target)
+    faults = errors._replace(missed=[one for one in errors.missed if one.label in known]).faults
+    evidence = Evidence(source=request.source, result=request.result, before=before, after=found, known=known)
+    changed = visible_change(request.source, request.result)
+    happened, judged = progress(evidence, target, meanings) if changed else Progress(False)
+    complete = known == target.labels
+    return Scores(
+        found_boxes=[one.box for one in found],
+        found_labels=[one.label for one in found],
+        found_scores=[one.score for one in found],
+        found_count=len(found) if complete else None,
+        oa=float(object_accuracy(found, target.objects)) if complete else None,
+        ap=average_precision(ranked, target.objects) if complete else None,
+        edit_happened=happened,
+        success=not faults and happened,
+        judged=judged and bool(known or not target.labels),
+        faults=faults,
+        miss_reason=describe_faults(faults) if faults and changed else _reason(changed, happened),
+        measures=measures,
+    )
+
+
+def _reason(changed: bool, happened: bool | None) -> str | None:
+    if not changed:
+        return "The picture has not visibly changed."
+    if happened is None:
+        return "Whether the edit happened cannot be measured."
+    return None if happened else "The result is no nearer the instruction than the source is."
+
+
+def _asked(request: ScoreRequest, classes: frozenset[str] | None) -> frozenset[str]:
+    """The classes that the judge must look for. It need not know those that come from the user's own labels."""
+    target = request.target
+    if classes is None:
+        return target.labels
+    given = {one.label for one in target.kept + target.erased + target.bystanders}
+    return frozenset(label for label in target.labels if label in classes or not (request.from_bank or label in given))
 
 
 def _fitted(result: Image.Image, size: tuple[int, int]) -> Image.Image:
     """Pictures made elsewhere come at their own size. They are taken to show the whole frame."""
+    result = result if result.mode == "RGB" else normalised(result)
     return result if result.size == size else result.resize(size, Image.Resampling.LANCZOS)
 
 
-def _judge(
-    models: Models, views: Sequence[tuple[Image.Image, Target]], floor: float
-) -> list[list[Instance] | ItemError]:
-    """The countable objects in each picture."""
-    found = detect(models, "judge", [picture for picture, _ in views], [target.labels for _, target in views], floor)
-    return [
-        one if isinstance(one, ItemError) else countable(one, target)
-        for one, (_, target) in zip(found, views, strict=True)
+def _meanings(models: Models, requests: Sequence[ScoreRequest], margin: float) -> list[list[bool | None]]:
+    """For each edit, whether each step that only CLIP can judge came nearer its instruction."""
+    texts = [contrasts(request.target) for request in requests]
+    pairs = [
+        pair
+        for request, own in zip(requests, texts, strict=True)
+        for contrast in own
+        for pair in product((request.source, request.result), contrast)
     ]
-
-
-def _clip(
-    models: Models, requests: Sequence[ScoreRequest], margin: float
-) -> tuple[list[float | None], dict[int, bool | None]]:
-    """Each result's CLIP score, and for each scene or style edit whether it came nearer the instruction."""
-    compared = {
-        index: request for index, request in enumerate(requests) if request.target.edit.kind not in JUDGED_BY_COUNT
-    }
-    pairs = [(request.result, request.target.prompt) for request in requests]
-    for request in compared.values():
-        pairs += product((request.source, request.result), contrast(request.target))
     values = map(_finite, clip_scores(models, pairs))
-    scores = list(islice(values, len(requests)))
-    return scores, {index: nearer_in_meaning(list(islice(values, 4)), margin) for index in compared}
-
-
-def _rewards(models: Models, requests: Sequence[ScoreRequest]) -> list[float | None]:
-    if models.pack.reward is None:
-        return [None] * len(requests)
-    from qlcore.metrics.image_reward import image_rewards
-
-    return [
-        _finite(value)
-        for value in image_rewards(models, [(request.result, request.target.prompt) for request in requests])
-    ]
+    return [[nearer_in_meaning(list(islice(values, 4)), margin) for _ in own] for own in texts]
 
 
 def _finite(value: float | None) -> float | None:

@@ -13,3 +13,6 @@ judge:
 segmenter:
   hub: facebook/sam2.1-hiera-tiny
   revision: de431c4043854a71d8101e17995dfe596bf101a5
+settings:
+  # Copies are never half-formed, and the detector's threshold is high already.
+  anchored: {confidence: 0.5}

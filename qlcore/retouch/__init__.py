@@ -1,1 +1,1 @@
-"""Pixel work between denoisings: cutting objects out, filling holes and joining without seams. No model runs here."""
+"""Pixel work around the models: cutting objects out, marking holes, and joining without seams."""

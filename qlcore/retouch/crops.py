@@ -42,6 +42,10 @@ class Crop:
     def box(self) -> Box:
         return tuple(np.divide(self.box_px, self.frame * 2).tolist())
 
+    def within(self, outer: "Crop") -> Self:
+        corners = np.reshape(self.box_px, (2, 2)).clip(outer.box_px[:2], outer.box_px[2:])
+        return replace(self, box_px=tuple(corners.ravel().tolist()))
+
     def pixels(self, picture: Image.Image, size: Size | None = None) -> Pixels:
         """This part of a picture, at its own size or another."""
         if size in (None, self.size):

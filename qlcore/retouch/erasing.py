@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from qlcore.boxes import area, enclose, grow, intersections
 from qlcore.erasers import Eraser
-from qlcore.layout import Instance, Mask, cover_window
+from qlcore.layout import Instance, cover_window
 from qlcore.occlusion import GRID, carries
 from qlcore.retouch.crops import Crop
 from qlcore.retouch.holes import growth_px, trace_of
@@ -39,25 +39,20 @@ def erase(
         traces = [trace for one in group if (trace := trace_of(result, one, [*others, *waiting]))]
         crop = Crop.around([one.box for one in (*group, *traces)], picture.size, CONTEXT, 16)
         margin = growth * max(growth_px(one, picture.size) for one in group)
-        own_HW, others_HW = crop.mask(group), crop.mask(others)
+        own_HW = crop.mask(group)
         # Where two outlines claim the same pixels, a scrap of the erased object would be the worse fault.
-        guarded_HW = others_HW & ~own_HW
+        guarded_HW = crop.mask(other for other in others if other.mask is not None) & ~own_HW
         hole_HW = (dilate(own_HW, margin) | dilate(crop.mask(traces), 0.8 * margin)) & ~guarded_HW
         avoided = [other for other in others if not _is_behind(other, group)]
-        avoid_HW = dilate(crop.mask([*avoided, *waiting]), 0.7 * margin) & ~hole_HW
-        if hole := crop.instance(group[0], hole_HW):
-            _fill(eraser, result, crop, hole_HW, avoid_HW, guarded_HW, max(margin / 3, 1.5))
+        avoid_HW = dilate(crop.mask([*avoided, *waiting]), 0.7 * margin)
+        # The fill reaches a little beyond the hole, and fades out there.
+        alpha_HW = to_bytes(255 * feather(hole_HW, max(margin / 3, 1.5))) * ~guarded_HW
+        filled_HW = alpha_HW > 0
+        if hole := crop.instance(group[0], filled_HW):
+            fill_HWC = eraser(np.asarray(result.crop(crop.box_px)), filled_HW, avoid_HW & ~filled_HW)
+            result.paste(Image.fromarray(fill_HWC), crop.box_px[:2], Image.fromarray(alpha_HW))
             holes.append(hole)
     return Erased(result, holes)
-
-
-def _fill(
-    eraser: Eraser, picture: Image.Image, crop: Crop, hole_HW: Mask, avoid_HW: Mask, guarded_HW: Mask, seam: float
-) -> None:
-    """The fill reaches `seam` pixels beyond the hole, and fades out over those."""
-    alpha_HW = to_bytes(255 * feather(hole_HW, seam)) * ~guarded_HW
-    filled_HWC = eraser(np.asarray(picture.crop(crop.box_px)), alpha_HW > 0, avoid_HW & (alpha_HW == 0))
-    picture.paste(Image.fromarray(filled_HWC), crop.box_px[:2], Image.fromarray(alpha_HW))
 
 
 def _is_behind(other: Instance, group: Sequence[Instance]) -> bool:

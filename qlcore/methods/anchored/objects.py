@@ -1,61 +1,125 @@
-"""Class and count edits: the large objects in the whole frame, then the small ones in enlarged crops."""
+"""Edits of single objects: erase the old ones, then lay a layer on the ground for each new one."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 from PIL import Image
 
-from qlcore.boxes import Box
+from qlcore.boxes import area, grow, intersections
 from qlcore.detectors.overlap import overlaps
-from qlcore.layout import Instance
-from qlcore.methods.anchored.easel import Easel
-from qlcore.methods.anchored.scripts import Script
-from qlcore.methods.anchored.sitting import Sitting
-from qlcore.methods.anchored.views import ENLARGED, WHOLE, View, windows
-from qlcore.methods.request import EditRequest
-from qlcore.occlusion import cut_by_frame, supports
-from qlcore.retouch.cutouts import Cutout
-from qlcore.retouch.matting import outlines
+from qlcore.edits import Target
+from qlcore.layout import Instance, cover_window
+from qlcore.methods.anchored.canvas import refill
+from qlcore.methods.anchored.check import Check
+from qlcore.methods.anchored.context import EditContext
+from qlcore.methods.anchored.repair import Attempt
+from qlcore.methods.anchored.scheduling import Steps
+from qlcore.occlusion import GRID, SURFACES, carries, in_front
+from qlcore.result_labels import still_visible
+from qlcore.retouch.erasing import erase
+from qlcore.retouch.layers import Layer, compose
+
+Layers = dict[int, Layer]
+"""By position in the target's `drawn`."""
 
 
-def change_objects(easel: Easel, job: EditRequest) -> Script[tuple[Image.Image, bool]]:
-    target, picture, passed = job.target, job.picture, True
-    boxes = [one.box for one in target.drawn or target.erased]
-    # Something that the objects are on, such as a table, is ground: it is redrawn where they were.
-    standing = tuple(other for other in target.bystanders if not supports(other.box, boxes))
-    source_view = lru_cache(1)(lambda window: View(job.picture, window, easel.settings.canvas))
-    donors = _donors(job, source_view)
-    done: tuple[Instance, ...] = ()
-    waiting = list(target.erased)
-    for window, group in windows(boxes, picture.size, easel.settings.anchored.small_object):
-        drawn, erased = (tuple(every[i] for i in group if every) for every in (target.drawn, target.erased))
-        waiting = [one for one in waiting if one not in erased]
-        part = replace(target, kept=target.kept + done, drawn=drawn, erased=erased, bystanders=standing)
-        view = source_view(window) if picture is job.picture else View(picture, window, easel.settings.canvas)
-        # The adapter knows the source's layout, and in the whole frame only.
-        adapter = job.adapter if window == WHOLE and target.edit.kind == "class" else None
-        best = yield from Sitting(easel, view, part, waiting, donors).run(adapter)
-        picture, passed, done = view.merged(best.pixels_HWC), passed and best.check.passed, done + drawn
-        if target.edit.kind == "class" and best.check.passed:
-            donors = [*donors, *filter(None, best.cutouts)]
-    return picture, passed
+class Maker(Protocol):
+    """Where an edit's new objects come from."""
+
+    def make(self, ground: Image.Image, right: Layers, slots: Sequence[int], round_: int) -> Steps[Layers]:
+        """New layers for these slots, or for fewer if it has nothing left to try. The `right` ones stay."""
 
 
-def _donors(job: EditRequest, view_of: Callable[[Box], View]) -> list[Cutout]:
-    """The source's clearest objects of the class that is to be drawn."""
-    target = job.target
+@dataclass(frozen=True)
+class Parts:
+    ground: Image.Image
+    layers: Layers
 
-    def flaws(one: Instance) -> tuple[bool, bool]:
-        return cut_by_frame(one.box), bool(overlaps([one], target.kept).sum() > 1.03)
 
-    alike = [one for one in target.kept if target.drawn and one.label == target.target_class]
-    ranked = sorted(alike, key=lambda one: (flaws(one), -one.score))
-    donors = []
-    for one in ranked[: max(len(target.drawn), 3)]:
-        if flaws(one) == flaws(ranked[0]):
-            [(window, _)] = windows([one.box], job.picture.size, ENLARGED / 2)
-            view = view_of(window)
-            [shape] = outlines(view.pixels_HWC, view.inward([one]), view.inward(target.kept))
-            donors += [Cutout.lift(view.pixels_HWC, shape)] if shape.any() else []
-    return donors
+class ObjectEdit:
+    def __init__(self, context: EditContext, source: Image.Image, target: Target, maker: Maker | None) -> None:
+        self.context, self.source, self.target, self.maker = context, source, target, maker
+        in_place = target.edit.kind == "attribute"
+        self.gone = [] if in_place else [*target.erased, *contents(target)]
+        self.staying = [one for one in target.kept + target.bystanders if one not in self.gone]
+
+    def first(self) -> Steps[Attempt[Parts]]:
+        ground = yield from self._erase(self.source, self.gone, 1)
+        slots = range(len(self.target.drawn))
+        return self._attempt(ground, (yield from self.maker.make(ground, {}, slots, 0)) if self.maker else {})
+
+    def repair(self, best: Attempt[Parts], found: Check, round_: int) -> Steps[Attempt[Parts] | None]:
+        ground, layers, drawn = best.state.ground, best.state.layers, self.target.drawn
+        # A stray on a new object means that it can be read two ways, and a lost neighbour that it hides too much.
+        on_new = overlaps(found.strays, drawn) > 0.15
+        hiding = intersections([one.box for one in found.lost], [grow(one.box, 0.1) for one in drawn]) > 0
+        wrong = [
+            slot for slot in range(len(drawn)) if slot in found.wrong or on_new[:, slot].any() or hiding[:, slot].any()
+        ]
+        leftovers = [one for one, on in zip(found.strays, on_new, strict=True) if not on.any()]
+        remains = [one for one in self.gone if intersections([one.box], [other.box for other in leftovers]).any()]
+        if remains:
+            ground = yield from self._erase(self.source, self._widened(remains, leftovers, round_), 1 + 0.5 * round_)
+        made: Layers = {}
+        if self.maker and wrong:
+            right = {slot: layer for slot, layer in layers.items() if slot not in wrong}
+            made = yield from self.maker.make(ground, right, wrong, round_)
+        return self._attempt(ground, layers | made) if made or remains else None
+
+    def _widened(self, remains: Sequence[Instance], leftovers: Sequence[Instance], round_: int) -> list[Instance]:
+        """What to erase when the detector still sees an object: first a wider margin, then its box, then the stray's."""
+        boxes = [Instance(one.label, one.box) for one in remains] if round_ > 1 else []
+        limit = 2.5 * max(area(one.box) for one in remains)
+        boxes += [Instance(one.label, one.box) for one in leftovers if round_ > 2 and area(one.box) < limit]
+        return [*self.gone, *boxes]
+
+    def _erase(self, picture: Image.Image, gone: Sequence[Instance], growth: float) -> Steps[Image.Image]:
+        if not gone:
+            return picture
+        erased = erase(self.context.eraser, picture, gone, self.staying, growth)
+        # In a class edit the inpainter is about to draw over the hole anyway.
+        if self.context.pack.draws and self.target.edit.kind != "class":
+            return (yield from refill(self.context, erased.picture, erased.holes, self.staying))
+        return erased.picture
+
+    def _attempt(self, ground: Image.Image, layers: Layers) -> Attempt[Parts]:
+        small = self.context.settings.anchored.small_object**2
+        return Attempt(
+            picture=compose(ground, layers.values()),
+            objects=self._labels(layers),
+            state=Parts(ground, layers),
+            donors=tuple(dict.fromkeys(layer.donor for layer in layers.values() if layer.donor)),
+            seen=[layer.seen for layer in layers.values() if layer.seen and area(layer.seen.box) < small],
+        )
+
+    def _labels(self, layers: Layers) -> Mapping[Instance, Instance]:
+        size, new = self.source.size, {self.target.drawn[slot]: layer.instance for slot, layer in layers.items()}
+        if self.target.edit.kind == "attribute":
+            return {one: one for one in self.staying} | new
+        labels = {one: moved for layer in layers.values() for one, moved in layer.held.items()}
+        behind = [
+            (one, one, [shown for planned, shown in new.items() if _covers(planned, one)]) for one in self.staying
+        ]
+        for planned, shown in new.items():
+            behind.append((planned, shown, [other for nearer, other in new.items() if nearer.box[3] > planned.box[3]]))
+        return labels | {key: left for key, one, covers in behind for left in still_visible([one], covers, size)}
+
+
+def _covers(new: Instance, one: Instance) -> bool:
+    """Layers leave out the nearer objects that have an outline. A table's label includes what stands on it."""
+    if one.label in SURFACES and carries(one, new):
+        return False
+    return one.mask is None or not in_front(one, new)
+
+
+def contents(target: Target) -> list[Instance]:
+    """The bystanders that are part of an erased object or in it, as fruit is in a bowl. They go where it goes."""
+    return [one for one in target.bystanders if any(holds(outer, one) for outer in target.erased)]
+
+
+def holds(outer: Instance, one: Instance) -> bool:
+    if one.crowd or area(one.box) > 0.8 * area(outer.box) or not intersections([one.box], [outer.box]).any():
+        return False
+    own_HW, outer_HW = (cover_window([shape], one.box, GRID) for shape in (one, outer))
+    return bool((own_HW & outer_HW).sum() > 0.7 * own_HW.sum())

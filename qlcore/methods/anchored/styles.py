@@ -1,41 +1,47 @@
 """Style edits: redraw everything part of the way, and less far where that lost or added an object."""
 
+import numpy as np
 from PIL import Image
 
-from qlcore.layout import cover_boxes
-from qlcore.methods.anchored.check import Check, check
-from qlcore.methods.anchored.easel import GENTLER, Easel
-from qlcore.methods.anchored.scripts import Script
-from qlcore.methods.anchored.views import WHOLE, View
-from qlcore.methods.request import EditRequest
-from qlcore.retouch.footprints import MARGIN
-from qlcore.retouch.healing import match_colours
-from qlcore.retouch.pixels import Pixels, dilate, feather, mix
+from qlcore.adapter.baked import BakedAdapter
+from qlcore.boxes import grow
+from qlcore.edits import Target
+from qlcore.layout import Instance
+from qlcore.methods.anchored.canvas import Canvas
+from qlcore.methods.anchored.check import Check
+from qlcore.methods.anchored.context import EditContext
+from qlcore.methods.anchored.drawing import GENTLER
+from qlcore.methods.anchored.repair import Attempt
+from qlcore.methods.anchored.scheduling import Steps
+from qlcore.retouch.crops import Crop
+from qlcore.retouch.pixels import Pixels, blur, feather, mix, spread, to_picture
 
 
-def change_style(easel: Easel, job: EditRequest) -> Script[tuple[Image.Image, bool]]:
-    view, target = View(job.picture, WHOLE, easel.settings.canvas), job.target
-    strength, believable = easel.settings.anchored.style_strength, easel.settings.detect.confidence
-    unit = max(view.size) / 128
+class Style:
+    """An attempt's state is its drawing on the canvas."""
 
-    def inspect(pixels_HWC: Pixels) -> Script[Check]:
-        found = yield from easel.look(pixels_HWC, target.labels)
-        return check(found, target.kept, target.bystanders, target.labels, believable, believable)
+    def __init__(self, context: EditContext, source: Image.Image, target: Target, adapter: BakedAdapter | None) -> None:
+        context.require_inpainter("change a picture's style")
+        self.context, self.source, self.target, self.adapter = context, source, target, adapter
+        self.canvas = Canvas(context, Crop.whole(source.size))
+        self.pixels_HWC = self.canvas.pixels(source)
 
-    best_HWC = yield from easel.paint(view.size, target.prompt, strength, view.pixels_HWC, None, job.adapter)
-    verdict = yield from inspect(best_HWC)
-    for attempt in range(2, easel.settings.anchored.rounds + 2):
-        if verdict.passed:
-            break
-        easel.begin(attempt)
-        strength *= GENTLER
-        faults = [*(target.kept[index] for index in verdict.wrong), *verdict.strays]
-        free_HW = cover_boxes(faults, view.size, MARGIN)
-        blend_HW, around_HW = feather(free_HW, 4 * unit), ~dilate(free_HW, unit)
-        start_HWC = mix(best_HWC, match_colours(view.pixels_HWC, best_HWC, around_HW, unit), blend_HW)
-        drawing = yield from easel.paint(view.size, target.prompt, strength, start_HWC, free_HW, job.adapter)
-        tried_HWC = mix(best_HWC, match_colours(drawing, best_HWC, around_HW, unit), blend_HW)
-        tried = yield from inspect(tried_HWC)
-        if tried.merit > verdict.merit:
-            best_HWC, verdict = tried_HWC, tried
-    return view.merged(best_HWC), verdict.passed
+    def first(self) -> Steps[Attempt[Pixels]]:
+        return self._attempt((yield from self._draw(self.pixels_HWC, np.ones(self.canvas.size[::-1], bool), 0)))
+
+    def repair(self, best: Attempt[Pixels], found: Check, round_: int) -> Steps[Attempt[Pixels]]:
+        free_HW = self.canvas.mask(Instance("", grow(one.box, 0.12)) for one in (*found.lost, *found.strays))
+        unit = max(self.canvas.size) / 128
+        blend_HW = feather(free_HW, 4 * unit)
+        # The source's own objects, in the colours that the style has given to their surroundings.
+        tinted_HWC = self.pixels_HWC + blur(spread(best.state - self.pixels_HWC, ~free_HW), unit)
+        drawing_HWC = yield from self._draw(mix(best.state, tinted_HWC, blend_HW), free_HW, round_)
+        return self._attempt(mix(best.state, drawing_HWC, blend_HW))
+
+    def _draw(self, start_HWC: Pixels, free_HW: np.ndarray, round_: int) -> Steps[Pixels]:
+        strength = self.context.settings.anchored.style_strength * GENTLER**round_
+        return (yield from self.canvas.inpaint(start_HWC, free_HW, self.target.prompt, strength, self.adapter, True))
+
+    def _attempt(self, drawing_HWC: Pixels) -> Attempt[Pixels]:
+        picture = to_picture(drawing_HWC).resize(self.source.size, Image.Resampling.LANCZOS)
+        return Attempt(picture, {one: one for one in self.target.kept + self.target.bystanders}, drawing_HWC)

@@ -1,0 +1,107 @@
+"""The `photo` pack on labelled photographs, through `ql run`.
+
+    python -m benchmarks.photos FOLDER --out OUT [--half tuning] [--edits remove,add,class] [--unlabelled] [--limit N]
+
+FOLDER holds `images/` and a COCO `annotations.json` whose pictures each name a `target_category_id`. In order of
+name, the even pictures are the tuning half and the odd ones are held out. The bank is the whole folder.
+"""
+
+import csv
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import typer
+
+from qlcore.bank import BankPicture, ObjectBank
+from qlcore.images import decode, upright_size
+from qlcore.inputs import read_manifest, read_source
+from qlcore.language.captions import counted
+from qlcore.language.nouns import class_name
+from qlcore.object_sizes import USUAL
+
+LEAST_DONORS = 3
+REPORT = """
+SELECT meta['edit'] AS edit, method, meta['half'] AS half, count(*) AS n,
+    100 * avg(coalesce(success, 0)) AS success,
+    100 * avg(coalesce(success = 1 AND attempts = 1, false)::INT) AS first_attempt,
+    100 * avg(coalesce(success = 1 AND NOT judged, false)::INT) AS by_pixels,
+    count_if(status = 'failed') AS refused, count_if(error LIKE '%No room%') AS no_room
+FROM latest GROUP BY ALL ORDER BY ALL
+"""
+
+
+def new_classes(labels: Path) -> dict[str, str]:
+    """For each class, the one that it is turned into: the most alike of which the bank has enough whole objects.
+
+    Alike means of the same COCO supercategory if there is one, and then near in real size and shape.
+    """
+    family = {
+        class_name(one["name"]): one.get("supercategory") for one in json.loads(labels.read_bytes())["categories"]
+    }
+    pictures = [
+        BankPicture(entry.url, upright_size(read_source(entry.url), entry.image), entry.boxes)
+        for entry in read_manifest(str(labels))
+        if entry.boxes
+    ]
+    bank = ObjectBank(pictures, lambda url: decode(read_source(url), url))
+    whole = Counter({label: len(bank.donors(label)) for label in USUAL})
+
+    def unlike(old: str, new: str) -> float:
+        height, aspect = np.abs(np.log(np.divide(USUAL[old][:2], USUAL[new][:2])))
+        return float(height + 2 * aspect + 10 * (family.get(old) != family.get(new)))
+
+    plenty = [label for label in USUAL if whole[label] >= LEAST_DONORS]
+    return {old: min((new for new in plenty if new != old), key=lambda new: unlike(old, new)) for old in USUAL}
+
+
+def instructions(label: str, into: str) -> dict[str, str]:
+    one, some = counted(label, 1), f"one of the {counted(label, None)}"
+    return {
+        "remove": f"remove {one}",
+        "add": f"add {one}",
+        "class": f"turn {some} into {counted(into, 1)}",
+        "move": f"move {one} a little to the left",
+        "colour": f"make {one} green",
+        "background": "white background",
+    }
+
+
+def main(
+    folder: Path,
+    out: Annotated[Path, typer.Option(help="Gets the manifest and the store.")],
+    half: Literal["tuning", "held-out", "both"] = "both",
+    edits: str = "remove,add,class",
+    methods: str = "anchored",
+    unlabelled: Annotated[bool, typer.Option(help="Give the pictures no labels or captions.")] = False,
+    limit: int | None = None,
+) -> None:
+    labels = folder.resolve() / "annotations.json"
+    document = json.loads(labels.read_bytes())
+    names = {category["id"]: class_name(category["name"]) for category in document["categories"]}
+    into = new_classes(labels)
+    halves = [
+        (picture, ("tuning", "held-out")[position % 2])
+        for position, picture in enumerate(sorted(document["images"], key=lambda picture: picture["file_name"]))
+    ]
+    out.mkdir(parents=True, exist_ok=True)
+    with (out / "manifest.csv").open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(("image", "boxes", "instruction", "edit", "half"))
+        for picture, side in [(picture, side) for picture, side in halves if half in (side, "both")][:limit]:
+            label, path = names[picture["target_category_id"]], labels.parent / "images" / picture["file_name"]
+            asked = instructions(label, into.get(label, "dog"))
+            table.writerows((path, "" if unlabelled else labels, asked[edit], edit, side) for edit in edits.split(","))
+
+    ql, store = [sys.executable, "-m", "ql_edit"], ["--store", str(out / "store")]
+    options = ["--models", "photo", "--methods", methods, "--objects", str(labels)]
+    subprocess.run([*ql, "run", str(out / "manifest.csv"), *options, *store], check=False)
+    subprocess.run([*ql, "sql", REPORT, *store], check=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
