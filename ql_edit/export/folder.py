@@ -67,7 +67,7 @@ def export(
 def write_dataset(
     store: Store, selection: Selection, out: Path, form: str, entries: Sequence[Entry], val_share: float | None
 ) -> Summary:
-    """The edits and `entries`. Without a `val_share`, a source that has no splits stays so, and no edit is needed."""
+    """The edits and `entries`. Without a `val_share`, a source that has no splits stays so."""
     datasets = [*selection.datasets, *{id(one.dataset): one.dataset for one in entries if one.dataset}.values()]
     dataset = _merged(datasets)
     _drop_untrue(selection, entries, dataset, form)
@@ -94,7 +94,7 @@ def write_dataset(
         else:
             originals.convert(writer, entries, split_of, summary)
         files = list(_write_edits(store, selection, writer, summary))
-        if not files and val_share is not None:
+        if not files:
             raise selection.refusal()
         summary.notes += writer.finish()
         # A source's data.yaml may point at the source's own folders, so only the new one is there.
@@ -139,7 +139,7 @@ def _drop_untrue(selection: Selection, entries: Sequence[Entry], dataset: Datase
         if forms - {form}:
             own = " or ".join(sorted(filter(None, forms)))
             raise Refused(f"The labels have keypoints, which are kept only in their own format. Export them as {own}.")
-    selection.drop("whose keypoints would be untrue of a new, moved or covered object", samples.spoils_keypoints)
+    selection.drop(samples.KEYPOINTS, samples.spoils_keypoints)
     now = {entry.location: entry for entry in entries}
 
     def is_stale(row: Row) -> bool:

@@ -117,7 +117,7 @@ def parse(url: str, data: bytes | None = None) -> Coco:
     return Coco(url, header, annotations)
 
 
-def read_files(urls: list[str], within: str | None = None) -> Listing:
+def read_files(urls: list[str]) -> Listing:
     """One data set from the files of its splits."""
     files = [parse(url) for url in urls]
     classes = classes_of(files)
@@ -139,8 +139,7 @@ def read_files(urls: list[str], within: str | None = None) -> Listing:
                     raise Refused(f"{shown(picture.url)} is also in {shown(str(first.file))}. Name one of the files.")
                 fault = f"{shown(file.url)} lists {picture.name} twice. Keep one of the two."
                 first.labels, first.records = Labels((), "pixel", fault=fault), []
-    root = within or common_folder([*(above_split(folder_of(url)) for url in urls), *folders.values()])
-    root = common_folder([root, *folders.values()])
+    root = common_folder([*(above_split(folder_of(url)) for url in urls), *folders.values()])
     described = {}
     for file in files:
         path = inside(root, file.url) or file_name(file.url)

@@ -82,9 +82,9 @@ def _of_folder(folder: str, names: list[str]) -> Listing:
     if described:
         listing = yolo_sets.read_described(described)
     elif annotations:
-        listing = coco.read_files(annotations, folder)
+        listing = coco.read_files(annotations)
     elif tables:
-        listing = metadata.read_files(tables, folder)
+        listing = metadata.read_files(tables)
     else:
         listing = voc.read_folder(tree) or yolo_sets.read_folder(tree) or _unlabelled(tree)
     # Ultralytics leaves its caches among the labels.

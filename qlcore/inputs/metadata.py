@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from qlcore.errors import Refused
 from qlcore.inputs.dataset import Category, labels_for
-from qlcore.inputs.folders import Tree, above_split, split_in
+from qlcore.inputs.folders import Tree, above_split, common_folder, split_in
 from qlcore.inputs.formats import READERS, Grid, Line, check_rows, first_rows, json_of, text_of, yaml_of
 from qlcore.inputs.labels import Corners, Label, Labels, as_json
 from qlcore.inputs.listed import NO_SIZE, Listed, Listing
@@ -37,8 +37,10 @@ def find_files(tree: Tree) -> list[str]:
     return [tree.root + path for path in tree.others if is_metadata(tree.root + path)]
 
 
-def read_files(urls: list[str], within: str | None = None) -> Listing:
-    root = above_split(within or folder_of(urls[0]))
+def read_files(urls: list[str]) -> Listing:
+    root = common_folder(above_split(folder_of(url)) for url in urls)
+    if root.endswith("/data/") and exists(root.removesuffix("data/") + "README.md"):  # As on the hub.
+        root = root.removesuffix("data/")
     pictures: dict[str, Listed] = {}
     skipped: Counter[str] = Counter()
     details: dict[str, Any] = {}

@@ -27,6 +27,8 @@ def of_polygons(polygons: Iterable[Sequence[float]]) -> str | None:
 
 def nested(segmentation: Sequence[Any]) -> Sequence[Sequence[float]]:
     """Some tools write COCO's one polygon without the list around it."""
+    if not isinstance(segmentation, list):
+        raise TypeError
     return segmentation if isinstance(segmentation[0], list) else [segmentation]
 
 

@@ -61,7 +61,8 @@ def read_described(url: str) -> Listing:
     everything = [place for found in places.values() for place in found]
     listing = _labelled(list(pictures.values()), reader, [here if everything[0].startswith(here) else everything[0]])
     lists = [place for place in everything if not place.endswith("/")]
-    listing.files += [url, *lists]
+    companions = [here + name for name in files_in(here) or [] if name in (*yolo.NAME_FILES, "obj.data")]
+    listing.files += [url, *lists, *companions]
     # Lists are written back where they were, or else at the root.
     paths = {
         place: path if (path := inside(listing.root, place)) is not None else posixpath.basename(place)

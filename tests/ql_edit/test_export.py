@@ -11,11 +11,13 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from ql_edit.export.folder import export
-from ql_edit.export.samples import split_sources
+from ql_edit.export.selection import DAMAGED, split_sources
 from qlcore.errors import Refused
+from qlcore.images import encode_png
+from storage import reviews
 from storage.store import Store, StoreError
 from tests.support.history import ROOT, failure, ql, record_run
-from tests.support.pictured import COLOURS, pictured
+from tests.support.pictured import COLOURS, SIZE, pictured
 
 TRAIN = """
 import sys
@@ -75,9 +77,9 @@ def test_ultralytics_trains_on_an_export_that_has_been_moved(store, tmp_path):
 
 
 def test_where_narrows_and_misses_come_only_on_request(store, tmp_path):
-    assert len(export(store, tmp_path / "a", "coco", "run_id = '2' AND seed = 1 -- the second night")) == 6
-    assert len(export(store, tmp_path / "b", "coco", "seed = 0 OR true")) == 12
-    assert len(export(store, tmp_path / "c", "coco", unsuccessful=True)) == 13
+    assert export(store, tmp_path / "a", "coco", "run_id = '2' AND seed = 1 -- the second night").edits.total() == 6
+    assert export(store, tmp_path / "b", "coco", "seed = 0 OR true").edits.total() == 12
+    assert export(store, tmp_path / "c", "coco", unsuccessful=True).edits.total() == 13
     for where, message in (("oa = 0", "--include-unsuccessful"), ("false", "no finished edit")):
         with pytest.raises(Refused, match=message):
             export(store, tmp_path / "d", "coco", where)
@@ -88,14 +90,13 @@ def test_where_narrows_and_misses_come_only_on_request(store, tmp_path):
 
 def test_the_newest_verdict_on_an_edit_counts(store, tmp_path):
     record_run(store, "3", [pictured(store, "0.png", variant="stricter judge", good=False)])
-    assert len(export(store, tmp_path / "out", "coco")) == 11
+    assert export(store, tmp_path / "out", "coco").edits.total() == 11
 
 
 @pytest.mark.parametrize("edit", [{"tree_survives": False}, {"kind": "scene"}])
 def test_an_object_that_was_painted_over_gets_no_label(store, tmp_path, edit):
     record_run(store, "3", [pictured(store, method="paper", **edit)])
-    (sample,) = export(store, tmp_path / "out", "coco", "method = 'paper'")
-    assert [one.label for one in sample.objects] == ["cat", "cat"]
+    assert export(store, tmp_path / "out", "coco", "method = 'paper'").labels == {"cat": 2}
 
 
 def test_one_source_stays_on_one_side_under_any_name(store, tmp_path):
@@ -135,6 +136,100 @@ def test_no_export_lands_on_other_files_or_is_left_half_done(store, tmp_path):
     with pytest.raises(Refused, match="already holds"):
         export(store, tmp_path, "coco")
     record_run(store, "3", [pictured(store, "z.png", output="edits/gone.png")])
-    with pytest.raises(StoreError, match=r"gone\.png is missing"):
-        export(store, tmp_path / "out", "coco")
-    assert not any((tmp_path / "out").iterdir())
+    with pytest.raises(Refused, match="1 whose picture is missing or damaged"):
+        export(store, tmp_path / "out", "coco", "image = 'z.png'")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("form", ["yolo", "images"])
+def test_a_damaged_picture_is_never_written(store, tmp_path, form):
+    whole = store.get(pictured(store)["output"])
+    for name in ("cut", "flipped"):
+        store.put(f"edits/{name}.png", whole)
+        record_run(store, name, [pictured(store, f"{name}.png", output=f"edits/{name}.png")])
+    (tmp_path / "store/edits/cut.png").write_bytes(whole[:-20])
+    (tmp_path / "store/edits/flipped.png").write_bytes(whole[:60] + bytes([whole[60] ^ 1]) + whole[61:])
+    summary = export(store, tmp_path / "out", form, name="{edit_key}.png" if form == "images" else None)
+    assert summary.left_out[DAMAGED] == 2
+    assert [file.read_bytes() for file in (tmp_path / "out").rglob("*.png")] == [whole] * 12
+
+
+def test_withdrawn_edits_come_only_with_history(store, tmp_path):
+    record_run(store, "3", [pictured(store, "0.png", edit_key="from corrected labels")])
+    assert export(store, tmp_path / "now", "coco", "image = '0.png' AND seed = 0").edits.total() == 1
+    assert listing(tmp_path / "now")[0]["edit_key"] == "from corrected labels"
+    assert export(store, tmp_path / "all", "coco", "image = '0.png' AND seed = 0", history=True).edits.total() == 2
+
+
+def test_a_review_overrules_the_judge_and_the_summary_says_what_it_can(store, tmp_path):
+    record_run(store, "3", [pictured(store, "own class.png", judged=False, self_judged=True)])
+    reviews.record(store, [pictured(store, "0.png")["edit_key"]], "rejected")
+    reviews.record(store, [pictured(store, "miss.png")["edit_key"]], "approved")
+    summary = export(store, tmp_path / "out", "coco")
+    exported = {(row["image"], row["seed"]) for row in listing(tmp_path / "out")}
+    assert ("miss.png", "0") in exported
+    assert ("0.png", "0") not in exported
+    said = " ".join(summary.lines(tmp_path))
+    for words in ("13 edits", "1 that failed", "1 that were rejected", "1 were not judged", "also the detector"):
+        assert words in said
+
+
+def test_two_names_of_the_same_bytes_are_both_listed(store, tmp_path):
+    record_run(store, "3", [pictured(store, name, image_key="same", edit_key="same") for name in ("x.png", "y.png")])
+    export(store, tmp_path / "out", "yolo", "run_id = '3'")
+    assert [(row["image"], row["file"]) for row in listing(tmp_path / "out")] == [
+        ("x.png", "images/train/same.png"),
+        ("y.png", "images/train/same.png"),
+    ]
+
+
+def test_sources_that_gave_objects_train(store, tmp_path):
+    record_run(store, "3", [pictured(store, "z.png", donors=[f"{image}.png:1" for image in range(5)])])
+    assert export(store, tmp_path / "out", "yolo").left_out.total() == 2  # The miss and the failure.
+    assert not {f"{image}.png" for image in range(5)} & {
+        r["image"] for r in listing(tmp_path / "out") if "val" in r["file"]
+    }
+
+
+def catalogue(store, *skus):
+    rows = [pictured(store, f"shop/{n}.png", meta={"sku": sku, "range": "Toys"}) for n, sku in enumerate(skus)]
+    record_run(store, "shop", rows)
+    return "run_id = 'shop'"
+
+
+def test_plain_pictures_take_the_users_names_and_stay_inside(store, tmp_path):
+    where = catalogue(store, "A-1", "../../up", "/etc/x", "a\\b:c", "NUL", "{seed}", "..")
+    export(store, tmp_path / "out", "images", where, name="{Range}/{sku}.jpg")
+    names = {"A-1", "_._.._up", "_etc_x", "a_b_c", "_NUL", "{seed}", "__"}
+    assert {file.name for file in (tmp_path / "out/Toys").iterdir()} == {f"{name}.jpg" for name in names}
+    with Image.open(tmp_path / "out/Toys/A-1.jpg") as picture:
+        assert (picture.format, picture.size) == ("JPEG", SIZE)
+
+
+@pytest.mark.parametrize(
+    ("skus", "name", "cause"),
+    [
+        (["a1", "b", "A1"], "{sku}.jpg", r"(?s)clash in 1 case.*a1.jpg: shop/0.png .*shop/2.png"),
+        (["é", "e\N{COMBINING ACUTE ACCENT}"], "{sku}.jpg", "clash"),
+        (["a", ""], "{sku}.jpg", "shop/1.png has no `sku`"),
+        (["a"], "{skew}.jpg", "Did you mean 'sku'"),
+        (["a"], "{sku.__class__}.jpg", "Unknown field"),
+        (["a"], "../{sku}.jpg", "no plain path"),
+        (["a"], "/{sku}.jpg", "no plain path"),
+        (["a"], "{sku}", "must end in"),
+        (["a" * 300], "{sku}.png", "longer than"),
+    ],
+)
+def test_names_are_checked_before_anything_is_written(store, tmp_path, skus, name, cause):
+    with pytest.raises(Refused, match=cause):
+        export(store, tmp_path / "out", "images", catalogue(store, *skus), name=name)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("suffix", "colour"), [("png", (9, 9, 9, 0)), ("jpg", (255, 255, 255))])
+def test_transparency_is_kept_or_put_on_white(store, tmp_path, suffix, colour):
+    store.put("edits/clear.png", encode_png(Image.new("RGBA", SIZE, (9, 9, 9, 0))))
+    record_run(store, "3", [pictured(store, "z.png", output="edits/clear.png")])
+    export(store, tmp_path / "out", "images", "run_id = '3'", name=f"{{stem}}.{suffix}")
+    with Image.open(tmp_path / f"out/z.{suffix}") as picture:
+        assert picture.getpixel((0, 0)) == colour

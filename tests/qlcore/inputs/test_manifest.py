@@ -187,3 +187,44 @@ def test_real_annotations_agree_with_their_captions(shared):
     for entry in entries:
         [(label, count)] = entry.caption.groups
         assert sum(item.label == label for item in labels[entry.url].objects) == count
+
+
+def test_other_columns_become_meta(write):
+    table = (
+        "Image,SKU ,category,info,image_id,image2,Split,_row\na.jpg,007,Toys,new,4,b.jpg,Valid,1\nb.jpg,008,,,,,,2\n"
+    )
+    first, second = read_manifest(write("m.csv", table))
+    assert first.meta == {
+        "sku": "007",
+        "category": "Toys",
+        "info": "new",
+        "image_id": "4",
+        "image2": "b.jpg",
+        "split": "Valid",
+    }
+    assert (first.split, second.split, second.meta) == ("val", None, {"sku": "008"})
+    [entry] = read_manifest(write("m.jsonl", '{"image": "a.jpg", "sku": 7.0, "tags": ["é"]}'))
+    assert entry.meta == {"sku": "7", "tags": '["é"]'}
+
+
+@pytest.mark.parametrize("column", ["captoin", "captions", "instrucion", "Instructions", "bboxes", "back ground"])
+def test_a_near_miss_of_a_column_is_refused(write, column):
+    with pytest.raises(Refused, match="Did you mean"):
+        read_manifest(write("m.csv", f"image,{column}\na.jpg,x\n"))
+
+
+def test_one_picture_has_two_skus_only_in_two_edits(write):
+    [entry] = read_manifest(write("m.csv", "image,sku,shop,instruction\na.jpg,1,x,add one\na.jpg,2,x,add two\n"))
+    assert entry.meta == {"shop": "x"}
+    with pytest.raises(Refused, match="another `sku` in row 2"):
+        read_manifest(write("m.csv", "image,sku\na.jpg,1\na.jpg,2\n"))
+
+
+def test_a_picture_is_known_by_where_it_is(write, tmp_path):
+    urls = [f"https://shop.example/get.png?id={number}#token=secret" for number in range(6)]
+    entries = read_manifest(write("m.txt", "\n".join(urls)))
+    assert len({entry.image for entry in entries}) == len({entry.location for entry in entries}) == 6
+    assert not any("#" in text or "secret" in text for entry in entries for text in (entry.image, entry.location))
+    signed = [f"https://b.example/a.png?X-Amz-Date={day}&X-Amz-Signature={day}&v=2" for day in (1, 2)]
+    assert len({read_manifest(write("m.txt", url))[0].location for url in signed}) == 1
+    assert read_manifest(write("lists/m.txt", "../a.png"))[0].location == str(tmp_path / "a.png")
