@@ -2,7 +2,7 @@
 
 python -m benchmarks.review FOLDER PHOTOS [--edits 100000] [--report]
 
-The rows are synthetic. Each source and result is a link to one of the photographs in PHOTOS, saved as the store saves it.
+The rows are synthetic. Each source and result is a link to one of the photographs in PHOTOS, saved as a PNG.
 """
 
 import shutil

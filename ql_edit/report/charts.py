@@ -57,23 +57,23 @@ def losses(selection: Selection) -> Chart:
     curves: dict[Key, list[tuple[str, list[float]]]] = defaultdict(list)
     for row in used:
         if any(curve := adapters.get(row["adapter_key"], {}).get("losses") or []):
-            key = row["method"], row["variant"], row["label"], row["pack"], f"{len(curve)} steps"
-            curves[key].append((row["image"], curve))
+            curves[row["method"], row["variant"], row["label"], row["pack"]].append((row["image"], curve))
     named = _named({key: [] for key in curves})
     return [series | _loss_series(group) for series, group in zip(named, curves.values(), strict=True)]
 
 
 def _loss_series(curves: list[tuple[str, list[float]]]) -> Row:
-    losses_AS = np.array([curve for _, curve in curves])  # adapter, step
-    spans = np.array_split(np.arange(losses_AS.shape[1]), min(losses_AS.shape[1], SPANS))
-    means_AP = np.stack([losses_AS[:, span].mean(axis=1) for span in spans], axis=1)  # adapter, point
+    """Axes: A adapter, P point. An adapter that stopped early has as many points as the others, over shorter spans."""
+    spans = [np.array_split(curve, min(SPANS, *(len(curve) for _, curve in curves))) for _, curve in curves]
+    means_AP = np.array([[span.mean() for span in own] for own in spans])
+    steps = np.mean([np.cumsum([len(span) for span in own]) for own in spans], axis=0).tolist()
     # Pictures differ in their level of loss far more than training moves it.
     levelled_AP = means_AP / means_AP.mean(axis=1, keepdims=True)
     shares_AP = (100 * levelled_AP / (levelled_AP[:, 0].mean() or 1)).round(2)
     shares, means = shares_AP.mean(axis=0).tolist(), means_AP.mean(axis=0).tolist()
     points = [
-        {"x": int(span[-1]) + 1, "loss": [share], "note": f"steps {span[0] + 1} to {span[-1] + 1}, loss {mean:.3g}"}
-        for span, share, mean in zip(spans, shares, means, strict=True)
+        {"x": step, "loss": [share], "note": f"up to step {step:.0f}, loss {mean:.3g}"}
+        for step, share, mean in zip(steps, shares, means, strict=True)
     ]
     faint = zip(curves[:FAINT_CURVES], shares_AP.tolist(), strict=False)
     return {

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from ql_edit.report.selection import Selection
 from qlcore.errors import Refused
-from qlcore.faults import describe_faults, find_faults
 from qlcore.layout import Instance
 from storage.errors import redact
 from storage.metrics import METRICS
@@ -19,7 +18,7 @@ VERDICTS = {
     "wrong layout": "The judge sees an object missing, extra or misplaced.",
     "not edited": "The result is no nearer the instruction than the source is.",
     "other miss": "The objects are where they should be, and another check did not pass.",
-    "not judged": "The judge does not know the class, or could not tell whether the edit happened. Look at it yourself.",
+    "not judged": "The judge does not know the class, or could not tell whether the edit happened.",
     "success": "The edit happened, and the judge sees nothing wrong.",
 }
 FACETS = ("verdict", "kind", "method", "label", "pack", "split", "source_count", "image", "instruction")
@@ -70,8 +69,10 @@ def described(edits: pa.Table) -> list[Row]:
     for row in rows:
         objects = {layout: _instances(row.pop(f"{layout}_labels"), row.pop(f"{layout}_boxes")) for layout in LAYOUTS}
         faults = [(one["fault"], one["label"], one["box"]) for one in row["faults"] or ()]
-        if row["faults"] is None and row["oa"] == 0:
-            # Rows of 0.1.1 have the boxes, and neither faults nor a cause.
+        if row["faults"] is None and row["oa"] == 0 and row["verdict"] != "success":
+            # Rows of 0.1.1 have the boxes, and neither faults nor a cause. Only they pay for importing SciPy.
+            from qlcore.faults import describe_faults, find_faults
+
             derived = find_faults(objects["found"], objects["target"])
             faults = [(one.fault, one.label, one.box) for one in derived]
             if derived and row["verdict"] == "wrong layout":

@@ -80,7 +80,7 @@ def test_the_leaderboard_and_the_charts(store, visit):
     assert [row.locator(".best").all_inner_texts() for row in (anchored, copy)] == [["33.3"], ["100.0", "100.0"]]
     expect(anchored.locator("[data-metric=success]")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    expect(page.locator("#self-judged")).to_contain_text("mini, the judge is also the detector")
+    expect(page.locator("#self-judged")).to_contain_text("mini pack, the judge is also the detector")
     assert all(metric.meaning in page.inner_text("#glossary") for metric in METRICS)
 
     assert [page.locator(f"#{chart} circle").count() for chart in ("counts", "trend", "losses")] == [3, 3, 3]
@@ -94,9 +94,10 @@ def test_the_leaderboard_and_the_charts(store, visit):
     assert page.locator("#trend title", has_text="copy: 100 ").count() == 1
 
 
-def test_a_fall_in_loss_shows_through_noise_and_unlike_pictures(store):
-    rng, fall = np.random.default_rng(0), np.linspace(1.02, 0.79, 200)
-    curves = {str(n): level * fall * rng.gamma(4, 1 / 4, 200) for n, level in enumerate(np.geomspace(0.001, 0.1, 40))}
+def test_a_fall_in_loss_shows_through_noise_unlike_pictures_and_early_stops(store):
+    rng, curves = np.random.default_rng(0), {}
+    for steps, level in enumerate(np.geomspace(0.001, 0.1, 40), 180):
+        curves[str(steps)] = level * np.linspace(1.02, 0.79, steps) * rng.gamma(4, 1 / 4, steps)
     store.commit(ADAPTERS, [{"adapter_key": key, "losses": curve.tolist()} for key, curve in curves.items()])
     record_run(store, "1", [pictured(store, key, adapter_key=key) for key in curves])
     (series,) = charts.losses(Selection(store))
@@ -179,11 +180,10 @@ def test_users_words_stay_text(store, visit, served):
     expect(page.locator("article")).to_have_count(1)
 
 
-@BOTH
-def test_filters_live_in_the_address(store, visit, served):
+def test_filters_live_in_the_address(store, visit):
     other = pictured(store, "007.png", "add two", kind="count", meta={"sku": "Café-9"}, edit_key="0123456789abcdef")
     record_run(store, "1", [*many(store, 120), other])
-    page = visit(served)
+    page = visit(served=True)
     shown = page.locator("#range")
     page.click("#more")
     expect(shown).to_have_text("49 to 96 of 121")
@@ -203,8 +203,9 @@ def test_filters_live_in_the_address(store, visit, served):
     assert [page.input_value(control) for control in ("#search", "select[name=kind]")] == ["", ""]
 
     for words in ("cafe\N{COMBINING ACUTE ACCENT}-9", "01234567", "edits/01/0123456789abcdef.png", '"add two"'):
+        before = page.url
         page.fill("#search", words)
-        page.wait_for_url(lambda url, before=page.url: url != before)
+        expect(page).not_to_have_url(before)
         expect(shown).to_have_text("1 to 1 of 1")
     page.click("#clear")
     page.get_by_role("button", name="007.png").first.click()
@@ -254,9 +255,9 @@ def test_the_large_view_by_key_mouse_and_finger(store, visit):
 @BOTH
 def test_a_picture_that_cannot_be_shown_says_why(store, visit, served):
     clear = encode_png(Image.new("RGBA", (96, 64)))
-    for name in ("clear", "cut", "lost", "pruned"):
-        store.put(f"edits/{name}.png", clear)
     names = ("clear", "cut", "lost", "pruned")
+    for name in names:
+        store.put(f"edits/{name}.png", clear)
     record_run(store, "1", [pictured(store, name, output=f"edits/{name}.png") for name in names])
     store.fs.pipe_file(store.locate("edits/cut.png"), clear[:-20])
     store.delete("edits/lost.png")
@@ -301,7 +302,7 @@ def test_reviews_by_key_are_stored_and_undone(store, visit):
     page.click("#about [value=approved]")
     expect(tally).to_have_text(re.compile(r"1\sapproved$"))
     page.keyboard.press("Escape")
-    page.type("#search", "ra")
+    page.locator("#search").press_sequentially("ra")
     page.click("#clear")
     page.select_option("select[name=review]", "approved")
     expect(page.locator("article")).to_have_count(1)

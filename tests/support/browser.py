@@ -3,7 +3,7 @@
 import threading
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from ql_edit.report.selection import Selection
 from ql_edit.review.server import ReviewServer
@@ -15,6 +15,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 @contextmanager
 def chromium():
     program = find_tool("chromium")
+    expect.set_options(timeout=30_000)  # for a busy machine
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 

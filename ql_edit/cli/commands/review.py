@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 PATIENCE_SECONDS = 5
 """For a store that has gone away. Someone is waiting, and can try again."""
+MERGED_AT_STOP = 50
+"""Each review is a file, and this many would slow queries down."""
 
 
 def command(
@@ -59,11 +61,13 @@ def _review_where(selection: "Selection", conditions: "dict[Review, str]") -> No
 
 def _serve(selection: "Selection", port: int) -> None:
     from ql_edit.review.server import ReviewServer
+    from storage.compaction import compact
 
     server = ReviewServer(selection, port)
     print(f"Review at {server.address}\nWhoever has this address on this machine can review. Ctrl-C stops.", flush=True)
     with suppress(KeyboardInterrupt):
         server.serve_until_stopped()
+    compact(selection.store, MERGED_AT_STOP)
 
 
 def _edits(count: int) -> str:

@@ -2,6 +2,7 @@
 
 // On a card, more labels than this would hide the picture. The large view has them all.
 const MANY_FAULTS = 4;
+const MANY_OBJECTS = 7;
 
 function box([label, x0, y0, x1, y1], ...kinds) {
   const style = { left: `${100 * x0}%`, top: `${100 * y0}%`, width: `${100 * (x1 - x0)}%`, height: `${100 * (y1 - y0)}%` };
@@ -15,9 +16,10 @@ function boxesOn(edit, side) {
   const leaving = before.filter((object) => !within(after, object));
   if (side === "source") return leaving.map((object) => box(object, "target", "edited"));
   const faulty = edit.faults.map((fault) => fault.slice(1));
+  const kept = after.length > MANY_OBJECTS && "many";
   return [
     after.length < before.length && leaving.map(([label, ...edges]) => box([`was ${label}`, ...edges], "target", "edited", "gone")),
-    after.map((object) => box(object, "target", !within(before, object) && "edited", within(faulty, object) && "faulty")),
+    after.map((object) => box(object, "target", within(before, object) ? kept : "edited", within(faulty, object) && "faulty")),
     edit.found_objects.map((object) => box(object, "found")),
     edit.result_objects.map((object) => box(object, "result")),
     edit.faults.map(([fault, label, ...edges]) => box([`${fault} ${label}`, ...edges], "fault", fault)),
@@ -62,7 +64,7 @@ function headline(edit) {
       html("span", { class: "badge verdict", "data-is": edit.verdict, title: data.verdicts[edit.verdict] }, edit.verdict),
       !served && review !== "not reviewed" && html("span", { class: "badge review", "data-is": review }, review),
       html("b", {}, edit.instruction)),
-    edit.cause && html("p", { class: edit.verdict === "not judged" ? "cause aside" : "cause" }, edit.cause),
+    edit.cause && html("p", { class: edit.verdict === "not judged" ? "cause doubt" : "cause" }, edit.cause),
   ];
 }
 

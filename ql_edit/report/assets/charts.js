@@ -3,9 +3,11 @@
 const DASHES = ["none", "6 3", "2 3", "9 3 2 3"];
 const COLOURS = 8;
 
-// The colour tells the method and the dashes its settings, alike in every chart and in the leaderboard.
-const pen = ({ colour, dash }) =>
-  ({ fill: "none", stroke: `var(--s${colour % COLOURS})`, "stroke-width": 2, "stroke-dasharray": DASHES[dash % DASHES.length] });
+// Dashes tell apart the series that share a colour.
+const pen = ({ colour, alike = 0 }) => ({
+  fill: "none", stroke: `var(--s${colour % COLOURS})`, "stroke-width": 2,
+  "stroke-dasharray": DASHES[(Math.floor(colour / COLOURS) + alike) % DASHES.length],
+});
 const swatch = (series) => svg("svg", { class: "swatch", viewBox: "0 0 22 10" }, svg("path", { d: "M0 5H22", ...pen(series) }));
 
 function ticks(low, high, smallestStep) {
@@ -24,6 +26,7 @@ function extent(values, margin) {
 
 function drawChart(id, allSeries, metric, xTitle, yTitle) {
   const chart = allSeries
+    .map((series, index) => ({ ...series, alike: allSeries.slice(0, index).filter(({ colour }) => colour === series.colour).length }))
     .map((series) => ({ ...series, points: series.points.filter((point) => point[metric.column][0] !== null) }))
     .filter((series) => series.points.length);
   byId(id).hidden = !chart.length;

@@ -63,7 +63,9 @@ function showFilters() {
     select.hidden = !values.length;
     select.classList.toggle("set", chosen !== null);
   }
-  byId("search").value = asked.get("q") ?? "";
+  // Writing the same text would break off a word that an input method is composing.
+  const words = asked.get("q") ?? "";
+  if (byId("search").value !== words) byId("search").value = words;
   byId("order").value = asked.get("order") === "best" ? "best" : "";
   byId("clear").hidden = !FILTERS.some((name) => asked.has(name));
 }
@@ -101,6 +103,10 @@ function startFilters() {
     clearTimeout(typing);
     typing = setTimeout(() => filterBy({ q: target.value || null }, !address().has("q")), 150);
   };
+  // After a choice with the mouse, the keys are for the gallery again.
+  let pointing = false;
+  byId("filters").onpointerdown = byId("filters").onkeydown = ({ type }) => void (pointing = type === "pointerdown");
+  byId("filters").onchange = ({ target }) => pointing && target.blur();
   for (const layers of all(".layers")) {
     layers.onchange = () => setBoxes([...layers.querySelectorAll(":checked")].map((box) => box.name).join(" "));
   }

@@ -3,12 +3,13 @@
 const cardsAcross = () => getComputedStyle(byId("cards")).gridTemplateColumns.split(" ").length;
 
 function actionFor({ key, target, repeat, ctrlKey, metaKey, altKey, shiftKey }) {
-  if (target.matches("input[type=search], select") || altKey) return null;
+  if (target.matches("#search")) return key === "Enter" && (() => target.blur());
+  if (target.matches("select") || altKey) return null;
   if (ctrlKey || metaKey) return key === "z" && !shiftKey && served && undo;
   const anywhere = { arrowleft: () => moveBy(-1), arrowright: () => moveBy(1), b: toggleBoxes };
   // A key that is held down must not review edits that nobody has seen.
   const reviewing = served && !repeat && {
-    a: () => decide(currentRow(), "approved"), r: () => decide(currentRow(), "rejected"), u: undo,
+    a: () => decideAndGoOn("approved"), r: () => decideAndGoOn("rejected"), u: undo,
   };
   const enlarged = viewer.open && {
     " ": !target.matches("button, input") && (() => flip()), f: () => flip(),

@@ -6,9 +6,12 @@ let saving = Promise.resolve();
 let unsaved = 0;
 
 function reviewButtons(edit) {
-  const button = (value, text) => html("button", {
-    value, "data-row": edit.row, onclick: () => decide(edit.row, reviewOf(edit.row) === value ? null : value),
-  }, `${text} `, html("kbd", {}, text[0]));
+  const onclick = ({ currentTarget: { value } }) => {
+    if (reviewOf(edit.row) === value) decide(edit.row, null);
+    else if (viewer.open) decideAndGoOn(value);
+    else decide(edit.row, value);
+  };
+  const button = (value, text) => html("button", { value, "data-row": edit.row, onclick }, `${text} `, html("kbd", {}, text[0]));
   return served && edit.verdict !== "failed" && html("span", { class: "decide" }, button("approved", "Approve"), button("rejected", "Reject"));
 }
 
@@ -45,12 +48,14 @@ async function send(address, row, request) {
 }
 
 function decide(row, review) {
-  if (!pageEdits.has(row)) return;
   notify("");
-  if (cell("verdict", row) !== "failed") {
-    inTurn(async () => undoable.push({ row, id: (await send("review", row, { review })).review_id }));
-  }
-  if (review) goTo(matches.indexOf(row) + 1);
+  inTurn(async () => undoable.push({ row, id: (await send("review", row, { review })).review_id }));
+}
+
+function decideAndGoOn(review) {
+  const row = currentRow();
+  if (pageEdits.has(row) && cell("verdict", row) !== "failed") decide(row, review);
+  moveBy(1);
 }
 
 function undo() {
