@@ -13,7 +13,9 @@ Region = Literal[
     "left", "right", "top", "bottom", "middle", "front", "back", "top left", "top right", "bottom left", "bottom right"
 ]
 """A part of the picture, as its viewer sees it."""
-Relation = Literal["left of", "right of", "above", "below", "on", "in", "next to", "in front of", "behind", "between"]
+Relation = Literal[
+    "left of", "right of", "above", "below", "on", "in", "next to", "in front of", "behind", "between", "with"
+]
 Direction = Literal["left", "right", "up", "down"]
 
 
@@ -24,7 +26,7 @@ class Which:
     count: int | None = None
     """How many objects the words mean: 1 for "the brown dog". None: all that fit."""
     side: Region | None = None
-    size: Literal["largest", "smallest"] | None = None
+    size: Literal["largest", "smallest", "tallest", "shortest"] | None = None
     rank: int | None = None
     """With `side` or `size`: 2 for "the second from the right"."""
     colour: str | None = None
@@ -33,6 +35,8 @@ class Which:
     """What `relation` is to."""
     looks: str | None = None
     """What the words say that boxes and colours cannot tell, such as "old". It is never used to choose."""
+    previous: bool | None = None
+    """The objects that the edit before drew or changed: "it" in "add a cat and make it black"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,8 @@ class Where:
 
     relation: Relation | None = None
     anchors: tuple[Reference, ...] | None = None
+    on: Reference | None = None
+    """What to stand on besides: the table in "on the table next to the cup"."""
     region: Region | None = None
     direction: Direction | None = None
     distance: float | None = None
@@ -87,6 +93,8 @@ class Edit:
     """Attribute edits: such as "wood"."""
     which: Which | None = None
     """Chooses among the objects of `subject`."""
+    total: int | None = None
+    """Class edits: how many new objects replace the chosen ones. None: one each."""
     where: Where | None = None
     """Additions and moves: where to."""
     scale: float | None = None

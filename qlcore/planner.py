@@ -1,110 +1,123 @@
 """From an instruction and a picture's layout to the layout that the result must have."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
-from qlcore.boxes import area, intersections
 from qlcore.edits import Edit, Target
-from qlcore.errors import ItemError
-from qlcore.language.captions import counted, describe
+from qlcore.language.phrasing import place_words, scene_words
 from qlcore.layout import Instance, Layout
-from qlcore.limits import MAX_OBJECTS
-from qlcore.placement import place as find_room
-from qlcore.placement import supports
+from qlcore.planning.changes import changes, one_for_one, spared_by, subjects_of
+from qlcore.planning.contents import Contents
+from qlcore.planning.prompts import looks_after, prompt_for
+from qlcore.planning.room import obstacles
 
-Changes = tuple[list[Instance], list[Instance]]
-"""What is erased, and what is drawn."""
+Setting = tuple[str | None, str | None]
+"""The words for a picture's place and its style."""
 
 
 def plan_target(
     layout: Layout, edit: Edit, seed: int, place: str | None = None, picture: Image.Image | None = None
 ) -> Target:
-    """The same for every method. `place` is the caption's; the seed picks among equally good plans."""
-    rng = np.random.default_rng(seed)
-    # A class that the instruction names is counted even where the caption leaves it out.
-    named = {edit.subject, edit.into} - {instance.label for instance in layout.objects}
-    source = [*layout.objects, *(other for other in layout.others if other.label in named)]
-    bystanders = tuple(other for other in layout.others if other.label not in named)
-    subjects = [instance for instance in source if instance.label == edit.subject] if edit.subject else layout.objects
-    if not source or not (subjects or edit.operation == "add"):
-        wanted = counted(edit.subject, None) if edit.subject else "objects"
-        raise ItemError(f"The picture has no {wanted} to edit: its layout is {_describe(source)}.")
+    """The same for every method. `place` is the caption's; the seed picks among equally good plans.
 
-    erased: list[Instance] = []
-    drawn: list[Instance] = []
-    if edit.kind == "class":
-        erased, drawn = _change_class(edit, subjects, source, rng)
-    elif edit.kind == "count":
-        erased, drawn = _change_count(edit, subjects, source, bystanders, rng)
-    kept = [instance for instance in source if not any(instance is gone for gone in erased)]
-    setting = edit.scene or place, edit.style and f"in the style of {edit.style}"
-    return Target(
+    The picture is needed to choose objects by their colour and to find ground for new ones. Raises ItemError.
+    """
+    rng = np.random.default_rng(seed)
+    contents = Contents(
+        objects=tuple(instance for instance in layout.objects if not instance.crowd),
+        others=(*layout.others, *(instance for instance in layout.objects if instance.crowd)),
+        labelled=layout.labelled,
+        picture=picture,
+    )
+    targets = []
+    setting: Setting = place, None
+    for step in edit.steps:
+        before = setting
+        setting = scene_words(step) or setting[0], f"in the style of {step.style}" if step.style else setting[1]
+        for part, subjects in one_for_one(step, subjects_of(contents, step)):
+            target, contents = _plan_step(contents, part, subjects, rng, (before, setting))
+            targets.append(target)
+    return _net_effect(edit, targets) if targets[1:] else replace(targets[0], edit=edit)
+
+
+def _plan_step(
+    contents: Contents,
+    edit: Edit,
+    subjects: Sequence[Instance],
+    rng: np.random.Generator,
+    settings: tuple[Setting, Setting],
+) -> tuple[Target, Contents]:
+    """The edit's target, and what the picture holds after it."""
+    before, after = settings
+    # A class that the instruction names is counted even where the caption leaves it out.
+    named = {edit.into, *(instance.label for instance in subjects)}
+    spared = spared_by(contents, edit) if edit.kind == "scene" else []
+    contents = _counting(contents, named | {instance.label for instance in spared})
+    erased, drawn = changes(contents, edit, subjects, rng)
+    contents = _counting(contents, {instance.label for instance in erased})
+
+    kept = tuple(instance for instance in contents.objects if not _among(instance, erased))
+    bystanders = tuple(instance for instance in contents.others if not _among(instance, erased))
+    if edit.background and kept:
+        # The table goes with the room when cups are put on white.
+        beside = [obstacles(instance, bystanders) for instance in kept]
+        bystanders = tuple(one for one in bystanders if one in spared or all(one in others for others in beside))
+    appearance = dict(contents.appearance)
+    for index, instance in enumerate(drawn):
+        if edit.kind == "layout":
+            appearance[instance] = contents.appearance.get(erased[index], erased[index])
+        else:
+            appearance[instance] = looks_after(edit, instance.label) or ""
+    result = replace(contents, objects=(*kept, *drawn), others=bystanders, latest=tuple(drawn), appearance=appearance)
+    where = place_words(edit.where) if edit.where and edit.kind == "count" and not edit.where.box else None
+    target = Target(
         edit=edit,
-        kept=tuple(kept),
+        kept=kept,
         drawn=tuple(drawn),
         erased=tuple(erased),
         bystanders=bystanders,
         target_class=(drawn or erased or subjects)[0].label,
-        prompt=edit.prompt or _describe(kept + drawn, *setting),
-        source_prompt=_describe(source, place),
+        prompt=edit.prompt or prompt_for(result, [where, *after]),
+        source_prompt=prompt_for(contents, before),
+    )
+    return target, result
+
+
+def _counting(contents: Contents, labels: set[str | None] | set[str]) -> Contents:
+    new = labels - {instance.label for instance in contents.objects}
+    joining = tuple(one for one in contents.others if one.label in new and contents.may_edit(one))
+    others = tuple(instance for instance in contents.others if not _among(instance, joining))
+    return replace(contents, objects=contents.objects + joining, others=others)
+
+
+def _net_effect(edit: Edit, steps: Sequence[Target]) -> Target:
+    """Source objects that become others come first in `erased` and `drawn`, in pairs."""
+    origins: dict[int, Instance | None] = {}
+    gone = []
+    for step in steps:
+        gone += [instance for instance in step.erased if id(instance) not in origins]
+        for index, instance in enumerate(step.drawn):
+            former = step.erased[index] if step.erased else None
+            origins[id(instance)] = former and origins.get(id(former), former)
+    last = steps[-1]
+    drawn = sorted((one for one in last.objects if id(one) in origins), key=lambda one: origins[id(one)] is None)
+    replaced = [origin for instance in drawn if (origin := origins[id(instance)])]
+    return replace(
+        last,
+        edit=edit,
+        kept=tuple(instance for instance in last.objects if id(instance) not in origins),
+        drawn=tuple(drawn),
+        erased=(*replaced, *(instance for instance in gone if not _among(instance, replaced))),
+        target_class=next((step for step in steps[::-1] if step.drawn or step.erased), last).target_class,
+        prompt=edit.prompt or last.prompt,
+        source_prompt=steps[0].source_prompt,
+        steps=tuple(steps),
     )
 
 
-def _change_class(
-    edit: Edit, subjects: Sequence[Instance], source: Sequence[Instance], rng: np.random.Generator
-) -> Changes:
-    assert edit.into is not None
-    candidates = [instance for instance in subjects if instance.label != edit.into]
-    if not candidates:
-        raise ItemError(f"Nothing to change: the picture already shows {_describe(subjects)}.")
-    erased = _choose(candidates, edit.number, source, "change", rng)
-    return erased, [Instance(edit.into, instance.box) for instance in erased]
-
-
-def _change_count(
-    edit: Edit,
-    subjects: Sequence[Instance],
-    source: Sequence[Instance],
-    bystanders: Sequence[Instance],
-    rng: np.random.Generator,
-) -> Changes:
-    labels = sorted({instance.label for instance in subjects})
-    if edit.number is None:
-        return list(subjects), []
-    if len(labels) > 1:
-        example = f"add {counted(labels[0], 2)}"
-        raise ItemError(f"The picture shows {_describe(subjects)}. Name the class to count, as in {example!r}.")
-    change = {"add": edit.number, "remove": -edit.number}.get(str(edit.operation), edit.number - len(subjects))
-    if change == 0:
-        raise ItemError(f"Nothing to change: the picture already shows {_describe(subjects)}.")
-    if change < 0:
-        return _choose(subjects, -change, source, "remove", rng), []
-    if len(source) + change > MAX_OBJECTS:
-        raise ItemError(f"Cannot add {change} to {len(source)} objects: the limit is {MAX_OBJECTS} in a picture.")
-    label = edit.subject or labels[0]
-    neighbours = [instance.box for instance in subjects or source]
-    obstacles = [other.box for other in (*source, *bystanders) if not supports(other.box, neighbours)]
-    boxes = find_room(neighbours, obstacles, change, rng)
-    if len(boxes) < change:
-        raise ItemError(f"No room to add {counted(label, change)}: {len(boxes) or 'none'} would fit without overlap.")
-    return [], [Instance(label, box) for box in boxes]
-
-
-def _choose(
-    candidates: Sequence[Instance], number: int | None, source: Sequence[Instance], verb: str, rng: np.random.Generator
-) -> list[Instance]:
-    """`number` of the candidates, or all. Those that overlap others least can be changed most cleanly."""
-    if number is None:
-        return list(candidates)
-    if number > len(candidates):
-        raise ItemError(f"Cannot {verb} {number}: the picture has only {_describe(candidates)}.")
-    boxes = [instance.box for instance in candidates]
-    crowding = intersections(boxes, [instance.box for instance in source]).sum(1) / [area(box) for box in boxes]
-    order = np.lexsort((rng.random(len(boxes)), crowding.round(2)))
-    return [candidates[index] for index in sorted(order[:number])]
-
-
-def _describe(instances: Sequence[Instance], *setting: str | None) -> str:
-    return " ".join(filter(None, [describe(instance.label for instance in instances), *setting]))
+def _among(instance: Instance, instances: Sequence[Instance]) -> bool:
+    """By identity: a recoloured object equals what it was."""
+    return any(instance is other for other in instances)

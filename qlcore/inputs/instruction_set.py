@@ -23,10 +23,10 @@ def read_instructions(sources: str | Sequence[str] | None, entries: Sequence[Ent
     file raises Refused.
     """
     asked: list[tuple[tuple[str, ...], Instruction, Sequence[int]]] = []
-    everything = range(len(entries))
+    everything, known = range(len(entries)), _known_classes(entries)
     for source in ([sources] if isinstance(sources, str) else sources) or [""]:
         if source and not is_file(source):
-            asked.append((("-i",), instruction_in(Row("", {"instruction": source.strip()}), ""), everything))
+            asked.append((("-i",), instruction_in(Row("", {"instruction": source.strip()}), "", known), everything))
             continue
         url, rows = _find_rows(source and absolute(source), entries[0].manifest)
         finder = _Finder(url, entries)
@@ -34,7 +34,7 @@ def read_instructions(sources: str | Sequence[str] | None, entries: Sequence[Ent
             with about(url, row.where):
                 image = row.text("image")
                 asked.append(
-                    ((url, row.where), instruction_in(row, url), [finder.index(image)] if image else everything)
+                    ((url, row.where), instruction_in(row, url, known), [finder.index(image)] if image else everything)
                 )
     if (total := sum(len(indices) for _, _, indices in asked)) > MAX_REQUESTS:
         raise Refused(f"This asks for {total:,} edits; the limit is {MAX_REQUESTS:,}. Split it into several runs.")
@@ -54,12 +54,19 @@ def read_instructions(sources: str | Sequence[str] | None, entries: Sequence[Ent
 def is_file(source: str) -> bool:
     """Whether what follows `-i` names a file, which need not exist, and is not the words of an instruction."""
     one_word_path = re.fullmatch(r"\S*(?:[/\\]\S*|\.[a-zA-Z]\w{1,6})", source)
-    return bool(one_word_path or "://" in source or suffix(source) in READERS or os.path.exists(source))
+    return bool(one_word_path or "://" in source or suffix(source) in READERS or os.path.lexists(source))
+
+
+def _known_classes(entries: Sequence[Entry]) -> frozenset[str]:
+    datasets = {id(entry.dataset): entry.dataset for entry in entries if entry.dataset}
+    listed = {one.label for dataset in datasets.values() for one in dataset.classes}
+    own = {one.label for entry in entries if entry.boxes and not entry.dataset for one in entry.boxes.objects}
+    return frozenset(listed | own)
 
 
 def _find_rows(url: str | None, manifest: str) -> tuple[str, list[Row]]:
     if url in (None, "", manifest) and not manifest.endswith("/"):
-        rows = read_table(manifest, columns.MANIFEST, bare="image")
+        rows = read_table(manifest, columns.MANIFEST, bare="image", others=True)
         if own := [row for row in rows if not row.cells.keys().isdisjoint(columns.REQUEST)]:
             return manifest, own
     url = url or find_table(beside(manifest, ".").rstrip("/") + "/", "instructions")

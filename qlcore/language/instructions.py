@@ -1,218 +1,201 @@
-"""Instructions: from plain words to an Edit, and back.
+"""Instructions: from plain words to an Edit.
 
-Each form must match the whole sentence, and every part of it must be understood. Anything else is refused.
+`syntax` finds the clauses, `orders` puts each as a plain order, and a reader in `kinds` must then use every part of it.
+Anything else is refused.
 """
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TypeVar
 
-from qlcore.edits import Edit
+from qlcore.edits import Edit, Reference, Where, chain
 from qlcore.errors import Refused
-from qlcore.language.captions import counted
-from qlcore.language.nouns import is_plural, plural
-from qlcore.language.words import NUMBER, NUMBER_WORDS, PLACE, number_value, plain_class, tidy
+from qlcore.language import verbs
+from qlcore.language.keeping import SURROUNDINGS, kept_in
+from qlcore.language.kinds import READERS, count, style
+from qlcore.language.names import is_picture
+from qlcore.language.new_objects import where_in
+from qlcore.language.orders import Order, is_purpose, order_in, without_picture, without_purpose
+from qlcore.language.phrasing import phrase, reading
+from qlcore.language.references import PREVIOUS, each_chosen
+from qlcore.language.syntax import Clause, NotUnderstood, Part, readings
+from qlcore.language.words import tidy
+
+__all__ = ["EXAMPLES", "parse_instruction", "parse_place", "parse_reference", "phrase", "reading"]
 
 EXAMPLES = (
     "turn the dogs into cats",
-    "turn them into cats",
-    "turn two of them into cats",
     "put them on a beach",
-    "add two",
-    "remove one dog",
+    "white background",
+    "add two to the left of the dog",
+    "remove the biggest dog",
     "make it seven",
+    "make the car red",
+    "move the left dog up",
     "in the style of a watercolour",
 )
+MOST_STEPS = 8
 
-_PICTURE = r"(?:the|this) (?:picture|image|photo|scene)"
-_WHOLE = rf"(?:it|this|them|everything|{_PICTURE})"
-_REDRAW = rf"(?:(?:make|turn|change|convert|render|draw|redraw|paint|repaint|show)(?: {_WHOLE})? )"
-_MEDIUM = (
-    r"(?:painting|drawing|sketch|cartoon|watercolou?r|illustration|comic|anime|woodcut|engraving|mosaic|poster|art"
-    r"|render|black and white|sepia|monochrome|gr[ae]yscale)"
-)
-_GENERIC = {"object", "animal", "item", "thing"}
-_COLOURS = {"black", "white", "grey", "gray", "brown", "red", "yellow", "green", "blue", "pink", "purple", "gold"}
-_SELECTION = re.compile(
-    rf"(?:(?P<every>all|each|each one|every one|every)(?: of)?(?: |$))?(?:(?:the|these|those) )?"
-    rf"(?:(?P<number>{NUMBER}|both)(?: |$))?(?:(?:of )?(?:them(?: all)?|it|everything)|(?:of (?:the )?)?(?P<name>.+))?"
-)
-# Free text is where a second request would hide: "put them on a beach and add two".
-_SECOND_REQUEST = re.compile(
-    r"\b(?:add|remove|delete|erase|replace|swap|turn|change|make|put|move|keep|then|but|except|without|instead|style)\b"
-    rf"|(?:\band|\bwith|,) (?!an? ){NUMBER}|[.;!?] "
-)
-_ARRANGEMENT = re.compile(
-    r"\b(?:left|right|middle|cent(?:re|er)|corner|top|bottom|front|back|foreground|background|row|rows|line|circle"
-    r"|grid|order|pairs|each other|one another|them|it)$"
-)
-_STOOD_ON = re.compile(r"\b(?:beach|table|desk|street|road|farm|lawn|mountain|hill|island|moon|stage|plate|shelf)$")
-
-
-class _NotUnderstood(Exception):
-    """A form matched, and one of its parts did not."""
-
-
-class _Selection(NamedTuple):
-    subject: str | None
-    number: int | None
-    one_at_a_time: bool
+T = TypeVar("T")
 
 
 @lru_cache(maxsize=4096)
-def parse_instruction(text: str) -> Edit:
-    """Raises Refused, with the accepted forms, for words that are not exactly one edit."""
-    words = re.sub(r"^(?:(?:can|could) you )?(?:please,? )?|(?:,? please)?\??$", "", tidy(text))
-    for pattern, build in _FORMS:
-        if match := re.fullmatch(pattern, words):
-            try:
-                return build(**match.groupdict())
-            except _NotUnderstood:
-                continue
+def parse_instruction(text: str, known: frozenset[str] = frozenset(), *, boxed: bool = False) -> Edit:
+    """Raises Refused, with the accepted forms, for words that are not understood in full.
+
+    The user's `known` classes are taken as they stand, so that "red apple" can be a class. Where the place is
+    given apart from the words, they are `boxed`, and "move the dog" is enough.
+    """
+    hint = ""
+    for clauses in readings(tidy(text), known):
+        try:
+            steps = _steps(clauses)
+            if not boxed and any(step.where == Where() for step in steps):
+                raise NotUnderstood("say where to")
+            return chain(steps)
+        except NotUnderstood as error:
+            hint = hint or (f": {error}" if error.args else "")
     forms = ", ".join(f'"{example}"' for example in EXAMPLES)
-    raise Refused(f"Cannot read the instruction {text!r}. Ask for one edit, in one of these forms: {forms}.")
+    raise Refused(f"Cannot read the instruction {text!r}{hint}. Write it like {forms}, or give it in columns.")
 
 
-def phrase(edit: Edit) -> str:
-    """The plain words for an edit, which parse back to it. They leave out its prompt."""
-    every = f"the {plural(edit.subject)}" if edit.subject else "them"
-    number = None if edit.number is None else NUMBER_WORDS[edit.number]
-    amount = counted(edit.subject, edit.number) if edit.subject else number
-    if edit.into:
-        chosen = every if number is None else f"{number} of {every}"
-        return f"turn {chosen} into {counted(edit.into, 1) if edit.number == 1 else plural(edit.into)}"
-    if edit.scene:
-        return f"put {every} {edit.scene}"
-    if edit.style:
-        return f"in the style of {edit.style}"
-    if number is None:
-        return f"remove {every}"
-    return f"{'make it' if edit.operation == 'set' else edit.operation} {amount}"
+def parse_reference(text: str, known: frozenset[str] = frozenset()) -> tuple[Reference, ...]:
+    """Of words for objects, as a column holds them: "the dog on the left and the cats". Raises Refused."""
+    return _fragment(text, known, lambda parts: tuple(one.reference for one in each_chosen(parts)), "the left dog")
 
 
-def reading(edit: Edit) -> str:
-    """How an instruction was understood, for people to check."""
-    return f"{edit.kind}: {phrase(edit)}"
+def parse_place(text: str, known: frozenset[str] = frozenset()) -> Where:
+    """Of words for a place, as a column holds them: "to the left of the dog". Raises Refused."""
+    return _fragment(text, known, lambda parts: where_in(without_picture([Part(), *parts])[1:]), "next to the dog")
 
 
-def with_preposition(place: str) -> str:
-    """A place as prompts name it: "a beach" is "on a beach", and "in the snow" stays as it is."""
-    if re.fullmatch(PLACE, place):
-        return place
-    if re.fullmatch(r"night(?: ?time)?|sunset|sunrise|dusk|dawn", place):
-        return f"at {place}"
-    return f"{'on' if _STOOD_ON.search(place) else 'in'} {place}"
+def _fragment(text: str, known: frozenset[str], read: Callable[[Sequence[Part]], T], example: str) -> T:
+    for clause, *more in readings(tidy(text), known):
+        with suppress(NotUnderstood):
+            if clause.mood == "fragment" and not more:
+                return read(clause.parts)
+    raise Refused(f"Cannot read {text!r}. Write it like {example!r}.")
 
 
-def _class_edit(chosen: str, new: str) -> Edit:
-    selection = _select(chosen)
-    parts = re.fullmatch(rf"(?:(?P<number>{NUMBER}) )?(?P<name>.+)", new)
-    into = plain_class(parts["name"]) if parts else None
-    if not parts or not into or into in _COLOURS or re.search(rf"\b{_MEDIUM}$", into):
-        raise _NotUnderstood
-    if parts["number"]:
-        # "Turn the dogs into two cats" would change the count as well.
-        understood = number_value(parts["number"]) == (1 if selection.one_at_a_time else selection.number)
-    else:
-        # A bare singular is as likely a material or a quality, "turn them into stone", unless both sides are bare.
-        understood = is_plural(new) or plural(into) == new or (selection.one_at_a_time and bool(plain_class(chosen)))
-    if not understood:
-        raise _NotUnderstood
-    return Edit(kind="class", subject=selection.subject, number=selection.number, into=into)
+def _steps(clauses: Sequence[Clause]) -> list[Edit]:
+    steps: list[Edit] = []
+    kept: list[Reference] = []
+    for clause in _with_places_joined(clauses):
+        order = Order("keep", list(clause.parts)) if clause.mood == "keeping" else order_in(clause)
+        if order.verb == "keep":
+            if only := _only(order, alone=len(clauses) == 1 and clause.verb == "keep"):
+                steps.append(only)
+            else:
+                kept += kept_in(order.parts)
+        elif _introduces(order) and clause is not clauses[-1]:
+            continue
+        elif not (steps and clause.form == "ing" and is_purpose(order.parts) and order.verb not in verbs.REMOVE):
+            steps = _joined(steps, order)
+    if not steps:
+        raise NotUnderstood
+    if len(steps) > MOST_STEPS:
+        raise NotUnderstood(f"it asks for more than {MOST_STEPS} edits")
+    if SURROUNDINGS in kept and any(step.kind == "scene" for step in steps):
+        raise NotUnderstood("it both keeps and changes the background")
+    spared = tuple(reference for reference in kept if reference != SURROUNDINGS)
+    return [_settled(step, steps[:index], spared) for index, step in enumerate(steps)]
 
 
-def _scene_edit(place: str, chosen: str | None = None) -> Edit:
-    subject, number, _ = _select(chosen or "them")
-    if number or _SECOND_REQUEST.search(place) or _ARRANGEMENT.search(place) or re.search(rf"\b{_MEDIUM}$", place):
-        raise _NotUnderstood
-    return Edit(kind="scene", subject=subject, scene=with_preposition(re.sub("^onto ", "on ", place)))
+def _with_places_joined(clauses: Sequence[Clause]) -> list[Clause]:
+    """With "on the left, add a cat" as one clause."""
+    joined: list[Clause] = []
+    for clause in clauses:
+        last = joined[-1] if joined else None
+        if last and last.mood == "fragment" and last.parts[0].lead and clause.mood != "keeping" and not _is_style(last):
+            joined[-1] = replace(clause, before=(*last.parts, *clause.before))
+        else:
+            joined.append(clause)
+    return joined
 
 
-def _style_edit(style: str) -> Edit:
-    if _SECOND_REQUEST.search(style) or re.search(r"\b(?:them|it|into|not|no|don't|never|use)\b", style):
-        raise _NotUnderstood
-    return Edit(kind="style", style=style)
+def _is_style(clause: Clause) -> bool:
+    return any(map(style.names_medium, clause.parts))
 
 
-def _addition(number: str, name: str | None) -> Edit:
-    return Edit(kind="count", operation="add", subject=_subject(name), number=_positive(number))
+def _introduces(order: Order) -> bool:
+    """Whether the words only lead to the edit, as "edit the picture" does before "by adding a dog"."""
+    harmless = order.verb not in verbs.RESTORE | verbs.REMOVE | verbs.RESIZE | verbs.PAINT | verbs.MOVE | verbs.COPY
+    return harmless and len(order.parts) == 1 and (is_picture(order.parts[0]) or order.parts[0].pronoun == "this")
 
 
-def _removal(chosen: str) -> Edit:
-    subject, number, _ = _select(chosen)
-    return Edit(kind="count", operation="remove", subject=subject, number=number)
+def _only(order: Order, *, alone: bool) -> Edit | None:
+    """What "keep only the dog" and "leave just two" remove."""
+    parts = [replace(part, words=tuple(word for word in part.words if word != "only")) for part in order.parts]
+    said = parts != order.parts
+    parts = [part for part in parts if part.words or part.number or part.pronoun]
+    if alone and parts and parts[0].number and not parts[0].definite:
+        return count.read(Order("keep", parts))[0]
+    if alone and said:
+        return Edit(kind="count", operation="remove", keep=tuple(one.reference for one in each_chosen(parts)))
+    if said:
+        raise NotUnderstood
+    return None
 
 
-def _new_count(number: str, name: str | None) -> Edit:
-    # "Make it a cat" is not about the count.
-    if number in ("a", "an"):
-        raise _NotUnderstood
-    total = number_value(number)
-    return Edit(kind="count", operation="set" if total else "remove", subject=_subject(name), number=total or None)
+def _joined(steps: list[Edit], order: Order) -> list[Edit]:
+    """The steps with the order's. A removal and what is put in its place are one class edit."""
+    last = steps[-1] if steps else None
+    vacated = [part for part in order.parts if part.link == "in" and part.head == "place" and part.definite]
+    refers = order.verb in verbs.REPLACE and order.parts[:1] and order.parts[0].pronoun in ("it", "them")
+    if last and (vacated or refers) and (last.operation == "remove" or last.background == "transparent"):
+        new = [part for part in order.parts if part not in vacated]
+        new = new[1:] if refers else [replace(new[0], link="with", lead="with"), *new[1:]] if new else []
+        if last.background:
+            return [*steps[:-1], *_edits(Order("replace", [Part(words=("background",), phrase="background"), *new]))]
+        one = (last.which and last.which.count == 1) or last.number == 1 or not refers or order.parts[0].pronoun == "it"
+        pronoun = "it" if one else "them"
+        change, *more = _edits(Order("replace", [Part(pronoun=pronoun, phrase=pronoun), *new]))
+        return [*steps[:-1], replace(change, subject=last.subject, which=last.which, number=last.number), *more]
+    return steps + _edits(order)
 
 
-def _select(words: str) -> _Selection:
-    """Which objects words such as "them", "the dogs" or "two of the dogs" mean."""
-    parts = _SELECTION.fullmatch(words)
-    if not parts:
-        raise _NotUnderstood
-    number = _positive(parts["number"]) if parts["number"] else None
-    singular = words == "it" or parts["every"] not in (None, "all") or not is_plural(parts["name"] or "things")
-    return _Selection(_subject(parts["name"]), number, singular if number is None else number == 1)
+def _edits(order: Order, depth: int = 0) -> list[Edit]:
+    """Raises NotUnderstood unless one reader takes the whole order, or each of the requests that share its verb."""
+    hint = NotUnderstood()
+    shorter = without_purpose(order)
+    for variant in (order, shorter) if shorter != order else (order,):
+        for reader in READERS:
+            try:
+                return reader(variant)
+            except NotUnderstood as error:
+                hint = hint if hint.args else error
+    verb, parts = shorter
+    for index in range(1, len(parts) if depth < MOST_STEPS else 0):
+        part = parts[index]
+        styled = part.link == "in" and part.head.endswith("style")
+        if styled or (part.link in ("and", ",") and part.phrase):
+            try:
+                first = _edits(Order(verb, parts[:index]), MOST_STEPS)
+            except NotUnderstood:
+                continue
+            if styled:
+                return first + style.read(Order("", parts[index:]))
+            rest = _edits(Order(verb, [part.bare, *parts[index + 1 :]]), depth + 1)
+            # "Add a dog and a cat on the sofa" puts both there.
+            shared = rest[0].where if first[0].operation == rest[0].operation == "add" else None
+            return [replace(first[0], where=first[0].where or shared), *first[1:], *rest]
+    raise hint
 
 
-def _subject(name: str | None) -> str | None:
-    if name is None:
-        return None
-    if not (label := plain_class(name)):
-        raise _NotUnderstood
-    return None if label in _GENERIC else label
-
-
-def _positive(words: str) -> int:
-    number = {"another": 1, "both": 2}.get(words) or number_value(words)
-    if not number:
-        raise _NotUnderstood
-    return number
-
-
-_FORMS: tuple[tuple[str, Callable[..., Edit]], ...] = (
-    (rf"{_REDRAW}?(?:in|to) the style of (?P<style>.+)", _style_edit),
-    (r"(?:change|set) the style to (?P<style>.+)", _style_edit),
-    (rf"{_REDRAW}?(?:(?:in|into|to|use) )?(?P<style>.+?)[ -]style", _style_edit),
-    (rf"(?:{_REDRAW}(?:(?:look like|into|to|as) )?|as |like )(?P<style>(?:an? )?(?:\S+ )?{_MEDIUM})", _style_edit),
-    (r"(?:change|set|switch) the (?:background|scene|setting|backdrop) (?:to|into) (?P<place>.+)", _scene_edit),
-    (r"(?:replace|swap) the (?:background|scene|setting|backdrop) (?:with|by|for) (?P<place>.+)", _scene_edit),
-    (
-        rf"(?:put|place|move|set|show) (?P<chosen>them(?: all)?|it|everything|(?:all|the) .+?) (?P<place>{PLACE})",
-        _scene_edit,
-    ),
-    (
-        r"(?:move|take|put) (?P<chosen>them|it|everything|(?:all|the) .+?) (?:to|into) (?P<place>(?:an?|the) .+)",
-        _scene_edit,
-    ),
-    (r"(?P<place>(?:in|on) (?:an?|the) .+|at .+|underwater)", _scene_edit),
-    (
-        r"(?:set|change|make) the (?:count|number|total)(?: of (?:the )?(?P<name>.+?))?"
-        rf"(?: to)? (?P<number>{NUMBER})",
-        _new_count,
-    ),
-    (
-        rf"(?:make (?:it|that)|there should be) (?:exactly )?(?P<number>{NUMBER})"
-        r"(?: (?P<name>.+?))?(?: in (?:total|all))?",
-        _new_count,
-    ),
-    (
-        rf"(?:add|insert) (?:another (?={NUMBER}))?(?P<number>{NUMBER}|another)(?: (?:more|extra|additional|one))?"
-        rf"(?: of them| (?P<name>.+?))??(?: more)?(?: to {_PICTURE})?",
-        _addition,
-    ),
-    (rf"(?P<number>{NUMBER}) more(?: (?P<name>.+))?", _addition),
-    (rf"(?:remove|delete|erase|take away|take out|get rid of) (?P<chosen>.+?)(?: from {_PICTURE})?", _removal),
-    (rf"(?P<chosen>{NUMBER}(?: .+)?) (?:fewer|less)", _removal),
-    (r"(?:turn|change|convert|transform|make) (?P<chosen>.+?) (?:into|in to|to) (?P<new>.+)", _class_edit),
-    (r"(?:replace|swap|exchange) (?P<chosen>.+?) (?:with|by|for) (?P<new>.+)", _class_edit),
-    (r"make (?P<chosen>them(?: all)?|it|\S+ of them) (?P<new>(?:an? )?\S+)", _class_edit),
-    (r"(?P<chosen>.+?) ?(?:->|=>|\N{RIGHTWARDS ARROW}) ?(?P<new>.+)", _class_edit),
-)
+def _settled(step: Edit, before: Sequence[Edit], spared: tuple[Reference, ...]) -> Edit:
+    """With what is to be kept, and with "it" and "them" resolved."""
+    step = replace(step, keep=(*(step.keep or ()), *spared) or None)
+    if step.which != PREVIOUS:
+        return step
+    last = next((edit for edit in reversed(before) if edit.kind not in ("scene", "style") or edit.subject), None)
+    if not last or step.kind == "scene" or (not last.subject and not last.which and last.operation != "add" and (not last.number or last.kind == "count")):  # fmt: skip
+        return replace(step, which=None)
+    if last.kind == "scene":
+        return replace(step, subject=last.subject, which=None)
+    if last.operation in ("remove", "set"):
+        if last.operation == "remove" and not last.number:
+            raise NotUnderstood("it goes on to edit what it has removed")
+        return replace(step, subject=last.subject, which=None)
+    return step

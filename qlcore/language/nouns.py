@@ -1,7 +1,9 @@
 """Class names: one spelling for each, and its plural."""
 
+import os
 from functools import cache, lru_cache
 from typing import Any
+from unittest.mock import patch
 
 # Other names for the very same thing, with the name that COCO's detectors use.
 SYNONYMS = {
@@ -86,7 +88,8 @@ def _singular(word: str) -> str:
 
 @cache
 def _english() -> Any:
-    # Importing inflect takes over a second, which only processes that handle words should pay.
-    import inflect
+    # Only processes that handle words pay for this import, and typeguard would add a second by recompiling it.
+    with patch.dict(os.environ, TYPEGUARD_DISABLE="1"):
+        import inflect
 
     return inflect.engine()

@@ -17,14 +17,15 @@ NUMBER_WORDS = (
     *(f"{ten}-{unit}" if unit else ten for ten in _TENS.split() for unit in ["", *_SMALL.split()[1:10]]),
     "one hundred",
 )
-_VALUES = {spelling: value for value, word in enumerate(NUMBER_WORDS) for spelling in (word, word.replace("-", " "))}
-_VALUES |= {"a": 1, "an": 1, "a single": 1, "a pair of": 2, "a couple of": 2, "half a dozen": 6, "a dozen": 12}
-_VALUES |= {"a hundred": 100}
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+NUMBERS = {spelling: value for value, word in enumerate(NUMBER_WORDS) for spelling in (word, word.replace("-", " "))}
+NUMBERS |= {"a": 1, "an": 1, "a single": 1, "a pair of": 2, "a couple of": 2, "half a dozen": 6, "a dozen": 12}
+NUMBERS |= {"a hundred": 100}
 
 _PREPOSITIONS = "in on at under underneath beneath inside outside near beside by against among amid over during onto"
 
 # Pieces of regular expressions. A number is atomic, so that "twenty two" is never twenty of something.
-NUMBER = rf"(?>\d+\b|(?:{'|'.join(sorted(_VALUES, key=len, reverse=True))})\b(?!-))"
+NUMBER = rf"(?>\d+\b|(?:{'|'.join(sorted(NUMBERS, key=len, reverse=True))})\b(?!-))"
 NAME = r"[^\W\d_](?:[^\W_]|[-' ])*?"
 PLACE = rf"(?:{_PREPOSITIONS.replace(' ', '|')}|next to|behind) .+|underwater|indoors|outdoors"
 
@@ -54,7 +55,7 @@ def tidy(text: str) -> str:
 
 def number_value(words: str) -> int:
     """The value of words that match NUMBER."""
-    value = int(words) if words.isdecimal() else _VALUES[words]
+    value = int(words) if words.isdecimal() else NUMBERS[words]
     if value > MAX_OBJECTS:
         raise Refused(f"{value} objects are too many; the limit is {MAX_OBJECTS}.")
     return value
@@ -68,3 +69,8 @@ def plain_class(words: str) -> str | None:
     if not re.fullmatch(NAME, words) or _NOT_IN_NAMES.search(words) or len(parts) > 4 or runs_on:
         return None
     return None if "of" in (parts[0], parts[-1]) else class_name(words)
+
+
+def word_set(words: str) -> frozenset[str]:
+    """Words apart by spaces. An underscore joins the words of one entry."""
+    return frozenset(word.replace("_", " ") for word in words.split())

@@ -1,0 +1,168 @@
+"""Count edits: "add a cat next to the dog", "remove the left one", "make it a pack of 6"."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from qlcore.edits import Edit
+from qlcore.language import verbs
+from qlcore.language.names import is_picture, name_in, names_flaw
+from qlcore.language.new_objects import new_objects
+from qlcore.language.orders import Order, splits
+from qlcore.language.references import chosen, each_chosen
+from qlcore.language.syntax import NotUnderstood, Part
+from qlcore.language.vocabulary import GENERIC, GROUPS, PICTURE
+from qlcore.language.words import NUMBERS, number_value, word_set
+
+_COUNTS = word_set("count number total quantity amount")
+_FEWER = word_set("fewer less")
+_WORN_BY = word_set("wear hold carry have")
+
+
+def read(order: Order) -> list[Edit]:
+    verb, parts = order
+    parts = [part for part in parts if part.words != ("only",) or part.lead]
+    if not parts:
+        raise NotUnderstood
+    first = parts[0]
+    if total := _new_total(verb, parts):
+        return [total]
+    if verb in ("", "be", "make") and (fewer := _fewer(parts[1:] if first.pronoun == "it" else parts)):
+        return _removal(fewer)
+    if verb in ("", "be") and ("no" in first.determiners or first.link == "without"):
+        return _removal([replace(first.bare, words=tuple(word for word in first.words if word != "more")), *parts[1:]])
+    if verb in ("rid", "clear", "free", "strip") and is_picture(first) and parts[1:] and parts[1].link == "of":
+        return _removal([parts[1].bare, *parts[2:]])
+    if verb in verbs.REMOVE:
+        return _removal(parts)
+    gone = [part for part in parts if (part.link in ("out", "away") and not part.phrase) or part.verb in verbs.VANISH | verbs.REMOVE or (part.link == "from" and not part.phrase)]  # fmt: skip
+    if gone and verb in ("take", "make", "be", "edit", "get", "wipe") and not any(part.phrase for part in gone):
+        return _removal([part for part in parts if part not in gone])
+    if verb == "take" and any(part.lead in ("off", "off of", "out of") for part in parts):
+        return _removal(parts)
+    if verb in verbs.COPY:
+        one = chosen(parts)
+        if (one.which and not one.which.previous) or not (one.single or one.number):
+            raise NotUnderstood
+        return [Edit(kind="count", operation="add", subject=one.label, number=one.number or 1)]
+    return [_addition(verb, parts)]
+
+
+def _removal(parts: Sequence[Part]) -> list[Edit]:
+    first = parts[0]
+    restores = any(names_flaw(part) and not part.verb for part in parts) or (first.head == "snow" and not first.exact)
+    if restores or (is_picture(first) and not parts[1:]) or (first.words == ("light",) and not first.determiners):
+        raise NotUnderstood("restoring a picture is no edit of its objects")
+    if parts[-1].link == "except" and parts[-1].number and not parts[-1].definite:
+        # "Remove all but one."
+        label = chosen(parts[:-1]).label or chosen([parts[-1].bare]).label
+        if chosen(parts[:-1]).which not in (None, chosen([Part(pronoun="it", phrase="it")]).which):
+            raise NotUnderstood
+        return [Edit(kind="count", operation="set", subject=label, number=parts[-1].number)]
+    return [Edit(kind="count", operation="remove", **one.fields) for one in each_chosen(parts)]
+
+
+def _fewer(parts: Sequence[Part]) -> list[Part] | None:
+    """What "two fewer dogs" and "one dog less" remove."""
+    if len(parts) != 1 or not parts[0].number or not _FEWER & set(parts[0].words):
+        return None
+    return [replace(parts[0], words=tuple(word for word in parts[0].words if word not in _FEWER))]
+
+
+def _new_total(verb: str, parts: Sequence[Part]) -> Edit | None:
+    first, last = parts[0], parts[-1]
+    resizes = verb in ("increase", "raise", "decrease", "reduce", "lower", "bring", "limit")
+    if (verb in verbs.CHANGE or resizes) and last.number is not None and not last.words and parts[1:] and last.link in ("", "to", "by") and not first.pronoun:  # fmt: skip
+        counted = [part for part in parts[:-1] if part.phrase]
+        if first.head in _COUNTS:
+            named = [first.with_words(first.words[:-1])] if set(first.words) - _COUNTS else []
+            counted = (
+                [counted[1].bare, *counted[2:]] if counted[1:] and counted[1].link == "of" else named + counted[1:]
+            )
+        elif not resizes:
+            return None
+        objects = chosen(counted) if counted else None
+        if objects and (objects.number or (objects.which and not objects.which.previous)):
+            raise NotUnderstood
+        label = objects.label if objects else None
+        if last.link != "by":
+            return _total(label, last.number)
+        if not resizes or not last.number:
+            raise NotUnderstood
+        operation = "add" if verb in ("increase", "raise") else "remove"
+        return Edit(kind="count", operation=operation, subject=label, number=last.number)  # type: ignore[arg-type]
+    if verb in verbs.CHANGE and (first.pronoun or is_picture(first)) and parts[1:]:
+        parts = [parts[1].bare, *parts[2:]] if parts[1].link in ("", "into", "to") else []
+        packed_only = verb != "make"
+    elif verb in ("be", "", "keep", "show"):
+        packed_only = verb == "" and "only" not in first.words
+    else:
+        return None
+    return _stated_total(parts, packed_only=packed_only) if parts else None
+
+
+def _stated_total(parts: Sequence[Part], *, packed_only: bool) -> Edit | None:
+    """Of "seven dogs", "a pack of 6" or "a six-pack"."""
+    first, *rest = parts
+    if rest and first.head in GROUPS | {"total", "box", "bundle"} and rest[0].link == "of" and rest[0].number:
+        return _stated_total([rest[0].bare, *rest[1:]], packed_only=False)
+    if rest or first.definite or first.lead:
+        return None
+    if (pack := re.fullmatch(r"(\w+)-pack", first.head)) and (pack[1].isdecimal() or pack[1] in NUMBERS):
+        return _total(None, number_value(pack[1]))
+    if first.number and first.words == ("pack",):
+        return _total(None, first.number)
+    if first.number is None or packed_only or set(first.words) & (_FEWER | {"more", "extra", "additional"}):
+        return None
+    name = name_in(first) if first.words else None
+    if name and name.adjectives:
+        return None
+    return _total(name.label if name and name.label not in GENERIC else None, first.number)
+
+
+def _total(label: str | None, number: int) -> Edit:
+    return Edit(kind="count", operation="set" if number else "remove", subject=label, number=number or None)
+
+
+def _addition(verb: str, parts: list[Part]) -> Edit:
+    first = parts[0]
+    if verb in verbs.ADORN | verbs.GIVE | {"make", "be"} and first.definite:
+        parts = _given(verb, parts)
+    elif verb == "":
+        if "more" not in first.words and "another" not in first.determiners:
+            raise NotUnderstood
+    elif (
+        verb not in verbs.ADD | verbs.PUT | verbs.DRAW | {"be", "have"}
+        or verb in ("move", "take")
+        or (
+            verb not in ("add", "insert", "include")
+            and (first.definite or (not first.words and "of" in [part.link for part in parts[1:2]]))
+        )
+    ):
+        raise NotUnderstood
+    if parts[0].lead or (verb in verbs.DRAW and parts[0].head in PICTURE) or names_flaw(parts[0]):
+        raise NotUnderstood
+    new = new_objects(parts)
+    number = 1 if new.number is None and new.label and not new.several and "more" not in parts[0].words else new.number
+    if not number:
+        raise NotUnderstood("say how many")
+    if new.label is None and parts[0].number is None and "another" not in parts[0].determiners:
+        raise NotUnderstood
+    return Edit(
+        kind="count", operation="add", subject=new.label, number=number, description=new.description, where=new.where
+    )
+
+
+def _given(verb: str, parts: list[Part]) -> list[Part]:
+    """The words of "add a hat on the dog" for "give the dog a hat" and "enrich the picture with a hat"."""
+    if verb in verbs.GIVE and len(parts) == 1:
+        parts = next(splits(parts, lambda words: len(words) == 1), parts)
+    for index, part in enumerate(parts[1:], 1):
+        direct = verb in verbs.GIVE and not part.lead
+        through = part.link == "with" and verb not in ("make", "be", "wear", "hold", "have")
+        if direct or through or (verb in ("make", "be") and part.verb in _WORN_BY) or (verb == "dress" and part.link == "in"):  # fmt: skip
+            owner = [] if is_picture(parts[0]) else [replace(parts[0], link="on", lead="on"), *parts[1:index]]
+            if owner and not parts[0].pronoun and not chosen(parts[:index]).single:
+                raise NotUnderstood("say how many")
+            return [part.bare, *parts[index + 1 :], *owner]
+    raise NotUnderstood

@@ -1,0 +1,100 @@
+"""A noun phrase as a class for the detector, and the words that describe it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from qlcore.edits import Region
+from qlcore.language.dictionary import may_be_noun
+from qlcore.language.nouns import class_name, is_plural, plural
+from qlcore.language.syntax import NotUnderstood, Part
+from qlcore.language.tokens import may_be_adjective
+from qlcore.language.vocabulary import BACKGROUND, COMPOUNDS, FLAWS, MATERIALS, PICTURE, is_abstract
+from qlcore.language.words import NAME, NUMBERS, word_set
+
+_SIDES = {
+    word: side
+    for side, words in {
+        "left": "left leftmost left-most left-hand left_hand lefthand",
+        "right": "right rightmost right-most right-hand right_hand righthand",
+        "top": "top upper topmost uppermost highest",
+        "bottom": "bottom lower bottommost lowest base",
+        "middle": "middle center centre central mid",
+        "front": "front foreground frontmost foremost nearest closest",
+        "back": "back background rear backmost farthest furthest distant distance",
+    }.items()
+    for word in word_set(words)
+}
+PARTS_OF_PICTURE = word_set("side corner edge part area half portion section region quadrant end far most")
+_WHOLE = word_set("whole entire original current given overall full provided input same")
+
+
+class Name(NamedTuple):
+    label: str
+    adjectives: tuple[str, ...]
+    several: bool
+    """The noun is plural."""
+
+    @property
+    def any_number(self) -> bool:
+        """Its plural is the same word, as with "sheep"."""
+        return plural(self.label) == self.label
+
+
+def name_in(part: Part, *, abstract: bool = False) -> Name:
+    """Raises NotUnderstood unless the words are adjectives and then the name of a thing."""
+    words = part.words
+    if part.exact:
+        return Name(part.exact, words[:-1], words[-1] == plural(part.exact) != part.exact)
+    start = 1 + max((index for index, word in enumerate(words[:-1]) if _describes(word)), default=-1)
+    noun = " ".join(words[start:])
+    runs_on = any(is_plural(word) and word not in ("sports", "clothes", "glasses") for word in words[start:-1])
+    if not re.fullmatch(NAME, noun) or len(words) - start > 4 or runs_on or not may_be_noun(part.head):
+        raise NotUnderstood
+    if not all(re.fullmatch(r"[\w,&' -]+", word) for word in words):
+        raise NotUnderstood
+    if (
+        part.head in _SIDES.keys() - {"top", "base"}
+        or part.head in ("side", "corner")
+        or (part.head in BACKGROUND and not abstract)
+    ):
+        raise NotUnderstood
+    if not abstract and is_abstract(part.head.partition(" of ")[0]) and part.head not in COMPOUNDS:
+        raise NotUnderstood(f"{noun!r} is no object")
+    return Name(class_name(noun), words[:start], is_plural(noun))
+
+
+def joined_name(first: Part, of: Part) -> Part:
+    """Such as "a bowl of fruit", which is one name."""
+    return replace(first, words=(*first.words[:-1], f"{first.head} of {' '.join(of.words)}"), exact=None)
+
+
+def names_flaw(part: Part) -> bool:
+    return not part.exact and any(class_name(word) in FLAWS for word in part.words)
+
+
+def is_picture(part: Part) -> bool:
+    """Whether the phrase means the picture that is edited: "this photo", "the image's composition"."""
+    if part.owner:
+        return is_picture(part.owner) and (part.head in PICTURE or part.head in BACKGROUND)
+    whole = part.head in PICTURE and set(part.words[:-1]) <= _WHOLE
+    return whole and not part.indefinite and not part.exact
+
+
+def region_in(words: Sequence[str]) -> Region | None:
+    """The part of a picture that the words name, if they do nothing else: "upper left corner"."""
+    pieces = [piece for word in words for piece in ([word] if word in _SIDES else word.split("-"))]
+    if not all(piece in _SIDES or piece in PARTS_OF_PICTURE for piece in pieces):
+        return None
+    sides = {_SIDES[piece] for piece in pieces if piece in _SIDES}
+    across = sides & {"left", "right"}
+    upright = {{"front": "bottom", "back": "top"}.get(side, side) for side in sides - across - {"middle"}}
+    if len(across) > 1 or len(upright) > 1:
+        return None
+    named = [*upright, *across] if across else sorted(sides - {"middle"} or sides)[:1]
+    return " ".join(named) or None  # type: ignore[return-value]
+
+
+def _describes(word: str) -> bool:
+    return may_be_adjective(word) or word in MATERIALS or word in _SIDES or word in NUMBERS or word in (",", "and")

@@ -1,0 +1,1 @@
+"""The parts of `planner`: which objects an edit means, and where objects go."""
