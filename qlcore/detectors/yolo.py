@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 from PIL import Image
-from torchvision.ops import roi_align
 
 from qlcore.boxes import Box, area, to_pixels
+from qlcore.detectors.masks import mask_in_box
 from qlcore.detectors.quiet_ultralytics import LetterBox, non_max_suppression, torch_safe_load
 from qlcore.errors import Refused
 from qlcore.language.nouns import class_name
-from qlcore.layout import Instance, Mask
+from qlcore.layout import Instance
 from qlcore.pack import DetectorRef
 from qlcore.threads import in_threads
 
@@ -63,19 +63,12 @@ class Yolo:
             if area(box) > 0:
                 box_px = to_pixels(box, picture.size)
                 region = (box_px / np.tile(picture.size, 2) * extent + corner) / self.size
-                mask = None if logits_NHW is None else _mask(logits_NHW[index], region, box_px)
+                mask = (
+                    None if logits_NHW is None else mask_in_box(logits_NHW[index], region.tolist(), box_px, MASK_SIDE)
+                )
+                mask = mask if mask is not None and mask.any() else None
                 instances.append(Instance(self.names[int(row[5])], box, float(row[4]), mask))
         return instances
-
-
-def _mask(logits_HW: torch.Tensor, region: np.ndarray, box_px: Sequence[int]) -> Mask | None:
-    """Logits are interpolated to the picture's pixels before the threshold, which keeps outlines smooth."""
-    sides = np.array([box_px[3] - box_px[1], box_px[2] - box_px[0]])
-    shape = np.ceil(sides * min(1, MASK_SIDE / sides.max())).astype(int).tolist()
-    roi = torch.tensor([[0, *region]], dtype=torch.float32)
-    sampled = roi_align(logits_HW[None, None], roi, shape, len(logits_HW), sampling_ratio=1, aligned=True)
-    mask_HW = sampled[0, 0].numpy() > 0
-    return mask_HW if mask_HW.any() else None
 
 
 def load(path: Path, ref: DetectorRef, device: torch.device) -> Yolo:

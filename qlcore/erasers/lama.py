@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from PIL import Image
 
 from qlcore.erasers import Bytes
+from qlcore.erasers.scaling import fill_at_size
 from qlcore.errors import ItemError, Refused
 from qlcore.layout import Mask
+from qlcore.retouch.pixels import to_bytes
 
 if TYPE_CHECKING:
     import torch
@@ -42,25 +43,23 @@ class Lama:
         """The picture with its hole filled. What lies under `avoid_HW` is kept, and not carried into the hole."""
         if not hole_HW.any():
             return picture_HWC.copy()
+        height, width = hole_HW.shape
+        shrink = min(1, self.width / width, self.height / height)
+        size = max(round(width * shrink), 1), max(round(height * shrink), 1)
+        return fill_at_size(self._fill, picture_HWC, hole_HW, avoid_HW, size)
+
+    def _fill(self, picture_HWC: Bytes, hole_HW: Mask, avoid_HW: Mask) -> Bytes:
+        """For a picture that is no larger than the network's input, which its mirror images fill up."""
         hidden_HW = hole_HW | avoid_HW
         if hidden_HW.mean() > MOST_HIDDEN:
             hidden_HW = hole_HW
-        size = hole_HW.shape[::-1]
-        shrink = min(1, self.width / size[0], self.height / size[1])
-        width, height = (max(round(side * shrink), 1) for side in size)
-        # Both are averaged over the same areas, so that no pixel left in view holds a trace of the hole.
-        small_HWC = np.asarray(Image.fromarray(picture_HWC).resize((width, height), Image.Resampling.BOX))
-        small_HW = np.asarray(
-            Image.fromarray(hidden_HW.astype(np.float32)).resize((width, height), Image.Resampling.BOX)
-        )
+        height, width = hole_HW.shape
         padding = (0, self.height - height), (0, self.width - width)
-        output_HWC = self._run(
-            np.pad(small_HWC, (*padding, (0, 0)), "symmetric"), np.pad(small_HW > 0, padding, "symmetric")
-        )
+        padded_HWC = np.pad(picture_HWC, (*padding, (0, 0)), "symmetric")
+        output_HWC = self._run(padded_HWC, np.pad(hidden_HW, padding, "symmetric"))[:height, :width]
         if not np.isfinite(output_HWC).all():
             raise ItemError("The eraser gave non-finite pixels. Use its float32 file.")
-        fill = Image.fromarray((output_HWC[:height, :width] * self.scale).round().clip(0, 255).astype(np.uint8))
-        return np.where(hole_HW[..., None], np.asarray(fill.resize(size, Image.Resampling.BICUBIC)), picture_HWC)
+        return np.where(hole_HW[..., None], to_bytes(output_HWC * self.scale), picture_HWC)
 
     def _run(self, picture_HWC: Bytes, mask_HW: Mask) -> NDArray[np.float32]:
         # Not every export blanks the hole itself.
@@ -76,9 +75,7 @@ class Lama:
     def _output_scale(self, name: str) -> int:
         """What turns the output into 0..255. Exports differ, so it is read off a known picture."""
         y_HW, x_HW = np.mgrid[0 : 1 : self.height * 1j, 0 : 1 : self.width * 1j]
-        picture_HWC = (255 * np.stack([0.2 + 0.7 * x_HW, 0.9 - 0.5 * y_HW, 0.2 + 0.3 * x_HW * y_HW], -1)).astype(
-            np.uint8
-        )
+        picture_HWC = to_bytes(np.stack([50 + 180 * x_HW, 230 - 130 * y_HW, 50 + 80 * x_HW * y_HW], -1))
         hole_HW = (abs(x_HW - 0.4) < 0.1) & (abs(y_HW - 0.6) < 0.1)
         output_HWC = self._run(picture_HWC, hole_HW)
         for scale in (1, 255) if output_HWC.shape == picture_HWC.shape else ():

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import torch
 from PIL import Image
-from torchvision.ops import roi_align
 from transformers import AutoConfig, Sam2ImageProcessor, Sam2Model, SamImageProcessor, SamModel
 
 from qlcore.boxes import Box, to_pixels
+from qlcore.detectors.masks import mask_in_box
 from qlcore.diffusion.loading import load_frozen
 from qlcore.errors import Refused
 from qlcore.layout import Mask
@@ -45,18 +45,9 @@ class Sam:
             prompts_BND = (part_ND * pixels_BCHW.shape[-1])[None].to(self.model.device)
             output = self.model(image_embeddings=embeddings, input_boxes=prompts_BND, multimask_output=False)
             for logits_CHW, region_D, box in zip(output.pred_masks[0].cpu(), part_ND, boxes[start:], strict=False):
-                masks.append(_tidied(mask_in_box(logits_CHW[0], region_D.tolist(), to_pixels(box, picture.size))))
+                mask_HW = mask_in_box(logits_CHW[0], region_D.tolist(), to_pixels(box, picture.size), MASK_SIDE)
+                masks.append(_tidied(mask_HW))
         return masks
-
-
-def mask_in_box(logits_HW: torch.Tensor, region: Sequence[float], box_px: Sequence[int]) -> Mask:
-    """Logits are interpolated to the picture's pixels before the threshold, which keeps outlines smooth."""
-    sides = np.array([box_px[3] - box_px[1], box_px[2] - box_px[0]])
-    shape = np.ceil(sides * min(1, MASK_SIDE / sides.max())).astype(int).tolist()
-    roi = torch.tensor([[0, *region]], dtype=torch.float32)
-    return (
-        roi_align(logits_HW[None, None], roi, shape, len(logits_HW), sampling_ratio=1, aligned=True)[0, 0].numpy() > 0
-    )
 
 
 def _tidied(mask_HW: Mask) -> Mask | None:

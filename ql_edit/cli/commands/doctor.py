@@ -2,58 +2,85 @@
 
 import uuid
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
 
-from typer import Exit
+from typer import Exit, Option
 
 from flows.defaults import DEFAULT_PACK, DEFAULT_STORE
 from ql_edit.cli import options
 from qlcore.errors import Refused
 from storage.errors import StoreError, StoreMissing, redact
 
+PackOption = Annotated[
+    str | None, Option("--models", metavar="PACK", help="The pack to check and try. Unset: check sdxl, with no trial.")
+]
+TrialOption = Annotated[bool, Option(help="End by fetching the pack's models and making one edit of each kind.")]
+
 
 def command(
     store: options.StoreOption = DEFAULT_STORE,
-    models: options.PackOption = DEFAULT_PACK,
+    models: PackOption = None,
+    trial: TrialOption = True,
+    out: options.OutOption = Path("ql-doctor"),
     assignments: options.SetOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Check the device, the models, the store and the Prefect server. Exits with 1 if a run would not work."""
-    from qlcore.models import Models
+    """Check the device, the models, the store and the server, and try a pack. Exits with 1 if a run would not work."""
     from qlcore.pack import load_pack
     from qlcore.settings import resolve
-    from tasks.common.machine import device_name
 
-    pack = load_pack(models)
-    settings = resolve(pack.settings, options.chosen_settings(config, assignments))
+    pack, changes = load_pack(models or DEFAULT_PACK), options.chosen_settings(config, assignments)
+    settings = resolve(pack.settings, changes)
 
     def device() -> str:
+        from qlcore.devices import compile_obstacle, device_name
+        from qlcore.models import Models
+
         found = Models(pack, settings.runtime)
         dtype = str(found.dtype).removeprefix("torch.")
-        note = "" if found.device.type == "cuda" else " Full-size models take hours a picture without a GPU."
-        return f"{device_name(found)} in {dtype}, {found.free_bytes() / 2**30:.0f} GiB free.{note}"
+        text = f"{device_name(found.device)} in {dtype}, {found.free_bytes() / 2**30:.0f} GiB free."
+        if found.device.type == "cpu":
+            return text + (" This pack takes hours a picture without a GPU." if pack.needs_gpu else "")
+        obstacle = compile_obstacle(found.device)
+        return text + (f" Runs will be uncompiled, which is slower, because {obstacle}." if obstacle else "")
 
     def weights() -> str:
         from qlcore.methods import DEFAULT_METHOD, find_method
+        from qlcore.weights import is_here, models_of
         from tasks.common.request import check_models
 
-        check_models(pack, settings, [find_method(DEFAULT_METHOD)])
-        return f"Those of the {pack.name} pack are on this machine or can be fetched."
+        roles = models_of(pack, check_models(pack, settings, [find_method(DEFAULT_METHOD)]))
+        if away := [role for role in roles if not is_here(pack, role)]:
+            return f"These of the {pack.name} pack are yet to be fetched, on first use or by `ql fetch`: {', '.join(away)}."
+        return f"Those of the {pack.name} pack are on this machine."
 
-    checks: dict[str, Callable[[], str]] = {
-        "device": device,
-        "models": weights,
-        "store": lambda: _store(store),
-        "server": _server,
-    }
-    healthy = True
-    for name, check in checks.items():
-        try:
-            print(f"ok    {name:<7} {check()}", flush=True)
-        except (Refused, StoreError) as error:
-            print(f"FAIL  {name:<7} {error}", flush=True)
-            healthy = False
-    if not healthy:
+    can_edit = [_check("device", device), _check("models", weights)]
+    passed = [*can_edit, _check("store", lambda: _store(store)), _check("server", _server)]
+    if trial and not models:
+        print("Name a pack, as in `ql doctor --models sdxl`, to fetch its models and try them.")
+    elif trial and all(can_edit):
+        from ql_edit.trial import Trial
+
+        sheet = options.made_folder(out) / "sheet.png"
+        sheet.unlink(missing_ok=True)
+        passed += [_say(*outcome) for outcome in Trial(models or DEFAULT_PACK, changes).run(sheet)]
+        if sheet.exists():
+            print(f"The edits, with their times and memory: {sheet}")
+    if not all(passed):
         raise Exit(1)
+
+
+def _check(name: str, check: Callable[[], str]) -> bool:
+    try:
+        return _say(name, True, check())
+    except (Refused, StoreError) as error:
+        return _say(name, False, str(error))
+
+
+def _say(name: str, passed: bool, text: str) -> bool:
+    print(f"{'ok' if passed else 'FAIL':<5} {name:<7} {text}", flush=True)
+    return passed
 
 
 def _store(url: str) -> str:

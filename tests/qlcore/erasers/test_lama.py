@@ -16,8 +16,8 @@ def scene(height, width, seed=0):
     return np.where(hole[..., None], OBJECT, GROUND).astype(np.uint8), hole
 
 
-@pytest.mark.parametrize(("side", "scale"), [(512, 255), (64, 1), ("side", 255)])
-@pytest.mark.parametrize("shape", [(512, 512), (37, 90), (700, 1333), (2, 900), (1100, 300)])
+@pytest.mark.parametrize(("side", "scale"), [(96, 255), (64, 1)])
+@pytest.mark.parametrize("shape", [(64, 64), (37, 90), (150, 333), (2, 900), (275, 75)])
 def test_no_trace_of_the_object_reaches_the_fill_at_any_size_or_output_range(tmp_path, side, scale, shape):
     erase = lama.load(write_stand_in(tmp_path / "lama.onnx", side, scale), "cpu")
     picture, hole = scene(*shape, seed=shape[0])
@@ -26,17 +26,17 @@ def test_no_trace_of_the_object_reaches_the_fill_at_any_size_or_output_range(tmp
     assert np.abs(filled - np.array(GROUND)).max() <= 1
 
 
-def test_what_lies_outside_the_hole_is_kept_to_the_bit(tmp_path):
-    erase = lama.load(write_stand_in(tmp_path / "lama.onnx"), "cpu")
-    picture, (_, hole) = np.random.default_rng(0).integers(256, size=(600, 900, 3), dtype=np.uint8), scene(600, 900)
+def test_what_lies_outside_the_hole_is_kept_to_the_bit_and_what_lay_in_it_has_no_effect(tmp_path):
+    erase = lama.load(write_stand_in(tmp_path / "lama.onnx", 128), "cpu")
+    picture, (_, hole) = np.random.default_rng(0).integers(256, size=(200, 300, 3), dtype=np.uint8), scene(200, 300)
     filled = erase(picture, hole, np.roll(hole, 50))
     assert (filled[~hole] == picture[~hole]).all()
-    assert filled[hole].std() < 5
+    assert (erase(picture * ~hole[..., None], hole, np.roll(hole, 50)) == filled).all()
     assert (erase(picture, np.zeros_like(hole), hole) == picture).all()
 
 
 def test_a_neighbour_is_not_carried_into_the_hole_unless_little_else_is_in_view(tmp_path):
-    erase = lama.load(write_stand_in(tmp_path / "lama.onnx"), "cpu")
+    erase = lama.load(write_stand_in(tmp_path / "lama.onnx", "any"), "cpu")
     picture, hole = scene(200, 200)
     neighbour = np.zeros_like(hole)
     neighbour[:, -30:] = True
