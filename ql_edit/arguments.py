@@ -11,7 +11,7 @@ from PIL import Image
 from qlcore.edits import Edit, chain
 from qlcore.errors import ItemError, Refused
 from qlcore.images import decode, normalised
-from qlcore.inputs import read_source
+from qlcore.inputs import Labels, read_source
 from qlcore.inputs.edit_rows import instruction_in
 from qlcore.inputs.labels import written_labels
 from qlcore.inputs.tables import Row
@@ -79,11 +79,10 @@ def known_of(arguments: Arguments) -> Known:
     text = caption
     if not text and isinstance(arguments.image, str | os.PathLike) and (labels is None or labels.objects):
         text = caption_in_name(stem(os.fspath(arguments.image)))
-    classes = frozenset(one.label for one in labels.objects) if labels else frozenset()
-    return Known(parse_caption(text, classes) if text else None, bool(text) and not caption, labels)
+    return Known(parse_caption(text, _classes(labels)) if text else None, bool(text) and not caption, labels)
 
 
-def edit_of(arguments: Arguments) -> tuple[Edit, PictureLike | None]:
+def edit_of(arguments: Arguments, known: Known) -> tuple[Edit, PictureLike | None]:
     """The edit, and its background picture if it has one. They are read as a row of an instruction set is."""
     instruction, background = arguments.instruction, arguments.background
     if isinstance(instruction, str | None):
@@ -91,9 +90,9 @@ def edit_of(arguments: Arguments) -> tuple[Edit, PictureLike | None]:
             "instruction": instruction,
             "background": background if isinstance(background, str | None) else _A_PICTURE,
         }
-        read = instruction_in(Row("", {name: cell for name, cell in cells.items() if cell}), "")
+        read = instruction_in(Row("", {name: cell for name, cell in cells.items() if cell}), "", _classes(known.boxes))
         if not read.edit:
-            raise ItemError(str(read.error).removeprefix(": "))
+            raise ItemError(read.error)
         edit = read.edit
     else:
         edit = _one_edit(instruction)
@@ -102,6 +101,10 @@ def edit_of(arguments: Arguments) -> tuple[Edit, PictureLike | None]:
     if background is None:
         raise ItemError("This edit needs a picture for the background. Give it as `background`.")
     return edit, background
+
+
+def _classes(labels: Labels | None) -> frozenset[str]:
+    return frozenset(one.label for one in labels.objects) if labels else frozenset()
 
 
 def _one_edit(edits: Edit | Sequence[Edit]) -> Edit:

@@ -168,10 +168,11 @@ class Editor:
 
         def read(arguments: Arguments) -> _Record | ItemError:
             try:
-                edit, background = edit_of(arguments)
+                known = known_of(arguments)
+                edit, background = edit_of(arguments, known)
                 if lack := self._method.lacks(self.pack, edit):
                     return lack
-                known, (source, digest) = known_of(arguments), decoded(id(arguments.image))
+                source, digest = decoded(id(arguments.image))
                 return _Record(
                     source=source,
                     known=known,

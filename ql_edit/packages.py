@@ -29,9 +29,7 @@ def claim_packages() -> None:
         for name in NAMES:
             if name not in _contested and not _is_only_ours(name):
                 _contested.append(name)
-                spec = ModuleSpec(name, None, is_package=True)
-                spec.submodule_search_locations = [str(ROOT / name)]
-                _set_aside[name] = module_from_spec(spec)
+                _set_aside.update(_our_modules(name))
         _swap()
 
 
@@ -55,6 +53,17 @@ def _is_only_ours(name: str) -> bool:
     else:
         folders = (spec := find_spec(name)) and spec.submodule_search_locations
     return {Path(folder).resolve() for folder in folders or ()} == {ROOT / name}
+
+
+def _our_modules(name: str) -> dict[str, ModuleType]:
+    """The package with our folder alone in it, and those of its modules that have been imported already."""
+    spec = ModuleSpec(name, None, is_package=True)
+    spec.submodule_search_locations = [str(ROOT / name)]
+    files = {
+        key: getattr(one, "__file__", None) for key, one in list(sys.modules.items()) if key.startswith(f"{name}.")
+    }
+    ours = [key for key, file in files.items() if file and Path(file).resolve().is_relative_to(ROOT / name)]
+    return {name: module_from_spec(spec), **{key: sys.modules[key] for key in ours}}
 
 
 def _swap() -> None:

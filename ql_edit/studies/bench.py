@@ -7,7 +7,7 @@ from pathlib import Path
 from ql_edit.runner import run
 from ql_edit.studies import figures
 from ql_edit.studies.ablations import Study
-from ql_edit.studies.tables import tables_by_kind
+from ql_edit.studies.tables import notes_of, tables_by_kind
 from storage.leaderboard import leaderboard
 from storage.store import Store
 from tasks.common.summary import Summary
@@ -44,5 +44,5 @@ def bench(studies: Mapping[str, Study], pack: str, url: str, workers: int, out: 
         if figure:
             figure.save(out / f"{part}.png")
             text += f"\n![{study.title}]({part}.png)\n"
-        (out / "bench.md").write_text(text, "utf-8")
+        (out / "bench.md").write_text(text + notes_of(summaries), "utf-8")
     return summaries

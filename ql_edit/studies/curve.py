@@ -8,7 +8,7 @@ from typing import Any
 
 from ql_edit.runner import run
 from ql_edit.studies.ablations import varied
-from ql_edit.studies.tables import markdown, with_interval
+from ql_edit.studies.tables import markdown, notes_of, with_interval
 from qlcore.errors import Refused
 from qlcore.settings import Settings, parse_assignments
 from qlcore.settings.dotted import dotted
@@ -67,7 +67,7 @@ def curve(
             measured[setting][point.value] = _measure(Store.open(url), summaries[-1].run_id)
         text = PREFACE.format(method=next(iter(checked.methods)), pack=checked.setup.pack.name)
         text += "".join(f"\n{_table(name, rows)}" for name, rows in measured.items())
-        (out / "curve.md").write_text(text + "\n![Success against seconds](curve.png)\n", "utf-8")
+        (out / "curve.md").write_text(text + "\n![Success against seconds](curve.png)\n" + notes_of(summaries), "utf-8")
         _draw(measured, out / "curve.png")
     return summaries
 

@@ -5,16 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from qlcore.edits import Kind
+from storage.metrics import RANKED
 from storage.store import Row
+from tasks.common.summary import Summary
 
-METRICS = {
-    "oa": ("OA", 1),
-    "ap": ("AP", 1),
-    "image_reward": ("ImageReward", 2),
-    "clip_score": ("CLIP", 1),
-    "success": ("Success", 1),
-}
-"""Each one's heading and decimals."""
+METRICS = {metric.column: metric for metric in RANKED}
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -24,7 +19,7 @@ def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def with_interval(row: Row, metric: str) -> str:
-    decimals = METRICS[metric][1]
+    decimals = 1 if METRICS[metric].share else 2
     value, low, high = (row[metric + end] for end in ("", "_low", "_high"))
     if value is None:
         return ""
@@ -41,9 +36,14 @@ def tables_by_kind(heading: str, named: Mapping[str, Sequence[Row]]) -> str:
                 [name, *(with_interval(row, metric) for metric in metrics), str(row["n"]), str(row["failed"])]
                 for name, row in rows.items()
             ]
-            header = [heading, *(METRICS[metric][0] for metric in metrics), "n", "Failed"]
+            header = [heading, *(METRICS[metric].title for metric in metrics), "n", "Failed"]
             parts.append(f"### {kind.capitalize()} edits\n\n{markdown(header, lines)}")
     return "\n".join(parts)
+
+
+def notes_of(summaries: Sequence[Summary]) -> str:
+    """What the runs say of their own figures, such as that the judge is also the detector."""
+    return "".join(f"\n{_text(note)}\n" for note in dict.fromkeys(note for one in summaries for note in one.notes))
 
 
 def _text(name: str) -> str:

@@ -56,7 +56,7 @@ def key_items(checked: CheckedRequest, files: PictureFiles) -> KeyedItems:
             edit = instruction.edit
             asked = Asked(
                 row_id=next(row_ids),
-                meta=entry.meta,
+                meta=entry.meta | instruction.meta if instruction.meta else entry.meta,
                 instruction=instruction.text,
                 reading=_reading(edit) if edit else None,
                 kind=edit.kind if edit else None,

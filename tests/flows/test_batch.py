@@ -4,7 +4,7 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -20,11 +20,16 @@ from prefect.states import Completed, Crashed
 from flows import pool
 from flows.batch import edit_batch
 from flows.shards import work_shards
-from ql_edit.cli.launch import run
+from ql_edit.runner import run
+from qlcore import picture_files, stages
 from qlcore.datasets.scenes import draw_scene
 from qlcore.errors import Refused
-from qlcore.methods.baselines import copy
-from tasks import detect, keys, plan, score
+from qlcore.methods.baselines import copy, prompt_only
+from storage import reviews
+from storage.schemas import EDITS, SCORES
+from storage.store import Store
+from tasks import score
+from tasks.common import keys
 from tasks.common.summary import RunFailed
 from tests.support.batches import (
     BEACH,
@@ -34,8 +39,10 @@ from tests.support.batches import (
     leftovers,
     own_server,
     run_job,
+    undrawing_pack,
     wait_for,
     work_done,
+    write_labelled,
     write_scenes,
 )
 from tests.support.s3 import s3_server
@@ -82,7 +89,7 @@ def test_a_run_gives_a_row_for_each_picture_instruction_method_and_seed(store, f
     assert {(row["image"], row["caption"], row["reused"]) for row in rows} == {("0.png", "three dogs", False)}
     assert all(row["seconds"] > 0 and len(row["target_boxes"]) == row["target_count"] for row in rows)
     assert len({Image.open(store / row["output"]).tobytes() for row in rows}) == 8
-    assert work_done(store) == counts(1, 1, 8, 8)
+    assert work_done(store) == counts(1, 2, 8, 8)
     assert ask(store, "SELECT state, planned FROM runs") == [{"state": "completed", "planned": 8}]
     assert not leftovers(store)
 
@@ -99,7 +106,7 @@ def test_each_change_redoes_only_what_depends_on_it(store, folder, tmp_path, mon
     assert run_job(store, folder).reused == 2
     assert work_done(store) == counts(2, 2, 4, 4)
 
-    monkeypatch.setattr(keys, "SCORE", keys.Needs(keys.SCORE.version + 1, keys.SCORE.settings, keys.SCORE.roles))
+    monkeypatch.setattr(keys, "SCORE", replace(keys.SCORE, version=keys.SCORE.version + 1))
     assert run_job(store, folder).reused == 4
     assert work_done(store) == counts(2, 2, 4, 8)
 
@@ -118,11 +125,14 @@ def test_a_copy_of_a_file_and_other_words_for_an_edit_cost_nothing(store, folder
     assert work_done(store) == counts(1, 1, 1, 1)
 
 
-def test_a_deleted_adapter_is_trained_again_when_it_is_needed(store, folder):
-    run_job(store, folder, limit=1)
-    shutil.rmtree(store / "adapters")
-    assert run_job(store, folder, limit=1, seeds=1).failed == 0
-    assert work_done(store) == counts(1, 2, 2, 2)
+def test_a_deleted_or_damaged_adapter_is_trained_again_when_it_is_needed(store, folder):
+    run_job(store, folder)
+    deleted, damaged = (store / "adapters").iterdir()
+    deleted.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:-4] + b"oops")
+    assert run_job(store, folder).reused == 2
+    assert run_job(store, folder, seeds=1).failed == 0
+    assert work_done(store) == counts(2, 4, 4, 4)
 
 
 def test_bad_items_fail_alone_and_the_next_run_retries_them(store, folder):
@@ -158,16 +168,147 @@ def test_a_fine_tune_that_diverges_is_neither_cached_nor_scored(store, folder):
     assert work_done(store) == counts(1, 0, 1, 1)
 
 
-def test_a_method_that_breaks_keeps_its_finished_edits_and_spares_the_others(store, folder, monkeypatch):
+def test_an_error_of_any_type_fails_one_edit_and_a_model_that_will_not_load_one_method(store, folder, monkeypatch):
     real = copy.edit
 
-    def break_after_one(*arguments):
-        yield next(real(*arguments))
-        raise KeyError("unet")
+    def break_on_one_seed(models, settings, requests):
+        if any(request.seed == 1 for request in requests):
+            raise KeyError("unet")
+        yield from real(models, settings, requests)
 
-    monkeypatch.setattr(copy, "edit", break_after_one)
-    run_job(store, folder, methods="copy,prompt-only")
-    assert [row["error"] for row in ask(store, "FROM latest")] == [None, None, "KeyError: 'unet'", None]
+    def refuse(*_):
+        raise Refused("Cannot load it.")
+
+    monkeypatch.setattr(copy, "edit", break_on_one_seed)
+    monkeypatch.setattr(prompt_only, "edit", refuse)
+    run_job(store, folder, methods="prompt-only,copy", seeds="0,1,2", limit=1)
+    errors = [row["error"] for row in ask(store, "FROM latest")]
+    assert errors == [*["Cannot load it."] * 3, None, "KeyError: 'unet'", None]
+
+
+def test_what_is_lost_or_damaged_is_made_again_and_nothing_else(store, folder):
+    write_scenes(folder, [2, 3])
+    run_job(store, folder, methods="copy")
+    first = ask(store, "FROM latest")
+    whole = {row[name]: (store / row[name]).read_bytes() for row in first for name in ("source", "output")}
+    (store / first[0]["output"]).unlink()
+    (store / first[1]["output"]).write_bytes(whole[first[1]["output"]][:-99])
+    (store / first[2]["source"]).write_bytes(whole[first[2]["source"]][:-99])
+    # The same size, so that only reading it shows the damage.
+    (store / first[0]["source"]).write_bytes(
+        bytes(byte ^ (at == 200) for at, byte in enumerate(whole[first[0]["source"]]))
+    )
+    summary = run_job(store, folder, methods="copy")
+    assert (summary.reused, summary.failed) == (2, 0)
+    assert {path: (store / path).read_bytes() for path in whole} == whole
+    assert work_done(store) == counts(4, 0, 6, 6)
+
+    (store / first[3]["source"]).unlink()
+    assert run_job(store, folder, methods="copy").reused == 4
+    assert (store / first[3]["source"]).read_bytes() == whole[first[3]["source"]]
+
+
+def test_an_edit_stored_without_labels_gets_them_and_is_not_made_again(store, folder, monkeypatch):
+    run_job(store, folder, methods="copy", limit=1)
+    opened = Store.open(store)
+    [edit] = opened.rows(EDITS)
+    for path in opened.commits(EDITS) | opened.commits(SCORES):
+        opened.delete(path)
+    opened.commit(
+        EDITS, [{name: value for name, value in edit.items() if not name.startswith(("result_", "request_"))}]
+    )
+    monkeypatch.delattr(copy, "edit")
+    assert run_job(store, folder, methods="copy", limit=1).reused == 1
+    assert ask(store, "SELECT result_labels, seconds FROM latest") == [
+        {"result_labels": ["cat"] * 3, "seconds": edit["seconds"]}
+    ]
+
+
+def test_a_rejected_edit_alone_is_made_again_with_a_new_seed(store, folder):
+    def edit_keys():
+        return [row["edit_key"] for row in ask(store, "FROM current_results ORDER BY image")]
+
+    run_job(store, folder, methods="copy")
+    first = edit_keys()
+    decision = reviews.record(Store.open(store), first[:1], "rejected")
+    assert run_job(store, folder, methods="copy").reused == 1
+    second = edit_keys()
+    assert second[0] != first[0] and second[1:] == first[1:]
+    assert ask(store, "SELECT DISTINCT seed FROM results") == [{"seed": 0}]
+    assert ask(store, "SELECT seed FROM edits WHERE edit_key = $1", second[0]) != [{"seed": 0}]
+    assert run_job(store, folder, methods="copy").reused == 2
+
+    reviews.undo(Store.open(store), decision)
+    assert run_job(store, folder, methods="copy").reused == 2
+    assert edit_keys() == first
+
+
+def test_instructions_that_cannot_be_read_are_all_listed_first_and_fail_alone(store, folder, caplog, monkeypatch):
+    write_scenes(folder, [], "juggle them", CATS, "sing to the dogs")
+    listed, real = [], stages.find_layouts
+    monkeypatch.setattr(stages, "find_layouts", lambda *given: listed.append(caplog.text) or real(*given))
+    run_job(store, folder, methods="copy", limit=1, instructions=[str(folder / "instructions.txt"), "remove one"])
+    assert "juggle them" in listed[0] and "sing to the dogs" in listed[0]
+    rows = ask(store, "SELECT instruction, failed_stage, reading IS NOT NULL AS was_read FROM latest")
+    assert [tuple(row.values()) for row in rows] == [
+        ("juggle them", "instruction", False),
+        (CATS, None, True),
+        ("sing to the dogs", "instruction", False),
+        ("remove one", None, True),
+    ]
+
+
+def test_an_edit_is_reused_while_the_objects_that_it_copied_are_in_the_bank(store, folder, tmp_path):
+    def cats(*seeds):
+        write_labelled(tmp_path, {f"cats/{seed}.png": (seed, "cat") for seed in seeds})
+        options = {"models": undrawing_pack(tmp_path), "methods": "anchored", "objects": str(tmp_path), "limit": 1}
+        run_job(store, folder, **options)
+        [row] = ask(store, "FROM latest")
+        assert row["result_labels"] == ["cat"] * 3 and row["donors"], row["error"]
+        return row
+
+    first = cats(10, 11)
+    more = cats(10, 11, 12, 13)
+    assert more["reused"] and more["edit_key"] == first["edit_key"]
+    others = cats(12, 13)
+    assert not others["reused"] and set(others["donors"]).isdisjoint(first["donors"])
+    assert work_done(store) == counts(1, 0, 2, 2)
+
+
+def test_a_new_background_may_be_a_picture_or_transparent(store, folder, tmp_path):
+    Image.new("RGB", (40, 40), (200, 0, 90)).save(tmp_path / "wall.png")
+    (tmp_path / "edits.csv").write_text("background\nwall.png\ntransparent\ngone.png")
+    run_job(store, folder, methods="anchored", instructions=str(tmp_path / "edits.csv"), limit=1)
+    wall, clear, gone = ask(store, "FROM latest")
+    assert Image.open(store / wall["output"]).getpixel((0, 0)) == (200, 0, 90)
+    assert Image.open(store / clear["output"]).getchannel("A").getextrema() == (0, 255)
+    assert clear["oa"] == 1 and "gone.png does not exist" in gone["error"]
+    assert work_done(store) == counts(1, 0, 2, 2)
+
+
+def test_pictures_of_one_name_or_one_content_stay_apart_with_their_own_columns(store, folder):
+    for day in ("mon", "tue", "wed"):
+        (folder / day).mkdir()
+        shutil.copy(folder / "0.png", folder / day / "a.png")
+    (folder / "mon/a.png").write_text("broken")
+    (folder / "manifest.csv").write_text("image,sku\nmon/a.png,1\ntue/a.png,2\nwed/a.png,3")
+    run_job(store, folder, methods="copy")
+    rows = ask(store, "SELECT location, meta['sku'] AS sku, status FROM current_results ORDER BY sku")
+    assert [tuple(row.values()) for row in rows] == [
+        (str(folder / "mon/a.png"), "1", "failed"),
+        (str(folder / "tue/a.png"), "2", "ok"),
+        (str(folder / "wed/a.png"), "3", "ok"),
+    ]
+
+
+def test_a_night_that_fails_before_its_plan_leaves_a_row(store, tmp_path):
+    # As a deployment of release 0.1.1 has them.
+    parameters = {"manifest": str(tmp_path / "gone"), "instructions": "a.txt", "workers": 4, "command": "nightly"}
+    with pytest.raises(Refused):
+        edit_batch(**parameters, models="mini", store=str(store))
+    [row] = ask(store, "FROM runs")
+    assert (row["state"], row["command"], row["manifest"]) == ("failed", "nightly", str(tmp_path / "gone"))
+    assert "does not exist" in row["error"] and row["flow_run_id"]
 
 
 def test_a_shard_that_breaks_keeps_its_finished_work_and_spares_the_next(store, folder, monkeypatch):
@@ -175,7 +316,7 @@ def test_a_shard_that_breaks_keeps_its_finished_work_and_spares_the_next(store, 
         monkeypatch.undo()
         raise RuntimeError("the card fell out")
 
-    monkeypatch.setattr(score, "score_edits", break_once)
+    monkeypatch.setattr(score, "score_results", break_once)
     run_job(store, folder, {"runtime.shard": 1}, methods="copy")
     assert [row["error"] for row in ask(store, "FROM latest")] == ["RuntimeError: the card fell out", None]
     summary = run_job(store, folder, methods="copy")
@@ -185,8 +326,8 @@ def test_a_shard_that_breaks_keeps_its_finished_work_and_spares_the_next(store, 
 
 def test_only_a_shard_of_pictures_is_held_at_a_time(store, folder, monkeypatch):
     write_scenes(folder, range(5))
-    sizes, real = [], detect.find_layouts
-    monkeypatch.setattr(detect, "find_layouts", lambda *given: sizes.append(len(given[2])) or real(*given))
+    sizes, real = [], stages.find_layouts
+    monkeypatch.setattr(stages, "find_layouts", lambda *given: sizes.append(len(given[2])) or real(*given))
     assert run_job(store, folder, {"runtime.shard": 2}, methods="copy").failed == 0
     assert sizes == [2, 2, 1]
 
@@ -197,8 +338,8 @@ def test_a_file_that_changes_after_planning_is_not_stored_under_the_old_key(stor
         draw_scene(9).picture.save(url)
         return data
 
-    real = plan.read_source
-    monkeypatch.setattr(plan, "read_source", read_then_change)
+    real = picture_files.read_source
+    monkeypatch.setattr(picture_files, "read_source", read_then_change)
     run_job(store, folder, methods="copy", limit=1)
     assert ask(store, "SELECT error FROM latest") == [{"error": "0.png changed during the run. Run again."}]
     assert not (store / "sources").exists()
@@ -310,9 +451,9 @@ def test_the_pool_gets_a_few_runs_at_a_time_and_a_shard_that_keeps_crashing_fail
 
 
 def test_a_signed_url_reaches_neither_the_store_nor_the_log(store, folder, caplog, monkeypatch):
-    specs, real = [], detect.find_layouts
+    specs, real = [], stages.find_layouts
     monkeypatch.setattr(
-        detect, "find_layouts", lambda *given: specs.extend(map(Path.read_text, store.glob("shards/*"))) or real(*given)
+        stages, "find_layouts", lambda *given: specs.extend(map(Path.read_text, store.glob("shards/*"))) or real(*given)
     )
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as web:
         threading.Thread(target=web.serve_forever).start()

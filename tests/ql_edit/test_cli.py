@@ -23,7 +23,9 @@ def imported(done):
 def test_help_lists_every_command_and_imports_nothing_heavy(tmp_path):
     done = call_ql(tmp_path, "--help", python=IMPORTS)
     listed = re.findall(r"^  ([a-z]+) ", done.stdout, re.MULTILINE)
-    assert " ".join(listed) == "bench compact curve dataset demo doctor export report run score sql status up"
+    assert " ".join(listed) == (
+        "augment bench compact curve dataset demo doctor export fetch prune report review run score sql status up verify"
+    )
     assert "typer" in imported(done)
     assert not imported(done) & {"torch", "prefect", "duckdb", "pyarrow", "numpy", "pydantic"}
 
@@ -96,7 +98,8 @@ def test_a_killed_run_leaves_no_process_and_two_overlapping_runs_finish_its_work
     again = call_ql(tmp_path, *run, python=IMPORTS)
     assert again.returncode == 0
     assert "0 new, 1 reused, 0 failed" in again.stdout
-    assert "prefect" in imported(again) and "torch" not in imported(again)
+    assert not imported(again) & {"torch", "prefect"}
+    assert ask(store, "SELECT state FROM runs LIMIT 1") == [{"state": "completed"}]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -124,8 +127,10 @@ def test_the_demo_leaves_a_sheet_and_a_store_and_its_query_works(tmp_path, monke
             monkeypatch.setenv(name, f"http://127.0.0.1:{dead.getsockname()[1]}")
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no-weights"))
         done = call_ql(tmp_path, "demo", *set_options())
     assert done.returncode == 0, done.stderr
+    assert "photographs are left" in done.stderr
     with Image.open(tmp_path / "ql-demo/sheet.png") as sheet:
         assert sheet.width > sheet.height > 256
     sql, store = re.search(r'ql sql "(.*)" --store (\S+)', done.stdout).groups()

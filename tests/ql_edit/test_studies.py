@@ -15,7 +15,7 @@ from tests.support.batches import BEACH, CATS, ask, own_server, set_options, wor
 def server():
     """One server for all these tests, and pytest's own logging and warnings."""
     with own_server(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(launch, "prefect_server", lambda meanwhile: nullcontext(meanwhile()))
+        patch.setattr(launch, "server_on_demand", nullcontext)
         patch.setattr(launch, "watched", nullcontext)
         yield
 

@@ -1,5 +1,7 @@
 """Small batches of the mini pack's scenes, and ways to run them and to look at what they left."""
 
+import csv
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from flows.server import prefect_server
-from ql_edit.cli.launch import run
+from ql_edit.runner import run
 from qlcore.datasets.scenes import draw_scene
 from storage.sql import query
 from storage.store import Store
@@ -27,6 +29,26 @@ def write_scenes(folder, seeds, *instructions):
         draw_scene(seed, count=3, label="dog", place="in a meadow").picture.save(folder / f"{seed}.png")
     (folder / "instructions.txt").write_text("\n".join(instructions or [CATS]))
     return folder
+
+
+def write_labelled(folder, scenes):
+    """A manifest with boxes. `scenes` gives each picture's path its seed and its class."""
+    with (folder / "manifest.csv").open("w", newline="") as file:
+        manifest = csv.writer(file)
+        manifest.writerow(("image", "boxes"))
+        for name, (seed, label) in scenes.items():
+            scene = draw_scene(seed, count=2, label=label, place="in a meadow")
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            scene.picture.save(folder / name)
+            manifest.writerow((name, json.dumps([{"label": one.label, "box": one.box} for one in scene.objects])))
+    return folder
+
+
+def undrawing_pack(folder):
+    """The mini pack's detectors alone: like the `photo` pack, it can only erase and copy."""
+    path = folder / "copying.yaml"
+    path.write_text("base: mini\nbackbone: null\ninpainter: null\nip_adapter: null\nimage_encoder: null")
+    return str(path)
 
 
 def job(manifest, settings=None, **others):

@@ -8,13 +8,17 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from qlcore.errors import Refused
+from qlcore.methods import METHODS
 from qlcore.pack import BUILT_IN
+from qlcore.portions import portions
 from tasks.common.machine import check_machine
+from tasks.common.records import Record
 from tasks.common.request import check
-from tasks.common.shard import PIXELS_AT_ONCE, Shard, portions
+from tasks.common.shard import Shard
 from tasks.edit import edit_portions
 from tasks.plan import make_plan
-from tests.support.batches import BEACH, job, write_scenes
+from tests.support.batches import BEACH, CATS, job, undrawing_pack, write_scenes
+from tests.support.history import ROOT
 
 STAGES = ("layout", "adapter", "edit", "score")
 
@@ -29,9 +33,11 @@ def plan(*arguments, **others):
 
 
 def keys(*arguments, **others):
-    [picture] = plan(*arguments, **others).shards[0].pictures
+    made = plan(*arguments, **others)
+    [picture] = made.shards[0].pictures
     [item] = picture.items
-    return dict(zip(STAGES, (picture.layout_key, item.adapter_key, item.edit_key, item.score_key), strict=True))
+    found = picture.layout_key, item.adapter_key, item.request_key, made.checked.keys.score(item.request_key)
+    return dict(zip(STAGES, found, strict=True))
 
 
 def changed(before, after):
@@ -55,6 +61,55 @@ def changed(before, after):
 )
 def test_a_setting_changes_just_the_keys_that_depend_on_it(folder, setting, value, redone):
     assert changed(keys(folder), keys(folder, {setting: value})) == redone
+
+
+@pytest.mark.parametrize(
+    ("method", "adapter", "edit"),
+    [
+        ("paper", "8e940602dbf58b1e495d55830641e181", "6847e17ff8a762fb0541c73a889d96b3"),
+        ("sdedit", None, "756194dce5d1e713d04515d9757b1c5d"),
+        ("copy", None, "eb981421254a4a8908c3e0b3dc3fbab9"),
+    ],
+)
+def test_what_release_0_1_1_stored_keeps_its_keys(method, adapter, edit):
+    settings = {"finetune.steps": 4, "edit.steps": 4}
+    found = keys(ROOT / "examples", settings, methods=method, instructions="turn the dogs into cats", limit=1)
+    assert (found["layout"], found["adapter"], found["edit"]) == ("75850da56189209e50352ba604b57671", adapter, edit)
+
+
+def test_a_new_version_of_one_method_redoes_no_other(folder, monkeypatch):
+    before = {name: keys(folder, methods=name) for name in ("paper", "sdedit")}
+    monkeypatch.setitem(METHODS, "paper", replace(METHODS["paper"], version=99))
+    assert [changed(before[name], keys(folder, methods=name)) for name in before] == ["edit score", ""]
+
+
+def test_only_edits_that_are_drawn_wait_for_an_adapter(folder, tmp_path):
+    asked = [CATS, BEACH, "remove one", "put them on a white background", "remove one and put them on a beach"]
+    [picture] = plan(folder, methods="anchored", instructions=asked).shards[0].pictures
+    assert [bool(item.adapter_key) for item in picture.items] == [True, True, False, False, True]
+    assert plan(folder, methods="anchored", models=undrawing_pack(tmp_path)).work.finetune == 0
+
+
+def test_what_a_pack_cannot_do_fails_its_own_rows_and_names_a_pack_that_can(folder, tmp_path):
+    pack = undrawing_pack(tmp_path)
+    made = plan(folder, models=pack, methods="anchored,paper", instructions=[BEACH, "remove one"])
+    assert [(row["method"], row["kind"]) for row in made.settled] == [
+        ("anchored", "scene"),
+        ("paper", "scene"),
+        ("paper", "count"),
+    ]
+    assert all("--models sdxl." in row["error"] for row in made.settled)
+    assert "`inpainter`" in made.settled[0]["error"] and "`backbone`" in made.settled[1]["error"]
+    assert made.work.edit == {"anchored": 1}
+
+
+def test_a_background_counts_by_its_content(folder):
+    def key(name, colour):
+        Image.new("RGB", (32, 32), colour).save(folder.parent / name)
+        (folder.parent / "edits.csv").write_text(f"background\n{name}")
+        return keys(folder, methods="anchored", instructions=str(folder.parent / "edits.csv"))["edit"]
+
+    assert key("a.png", "red") == key("b.png", "red") != key("a.png", "blue")
 
 
 def test_a_new_instruction_or_seed_keeps_the_adapter(folder):
@@ -91,7 +146,7 @@ def test_a_worker_of_another_release_refuses(folder):
 
 
 def test_the_label_names_only_the_settings_that_matter_to_the_method(folder):
-    variants = check(job(folder, methods="paper,copy")).keys.variants
+    variants = check(job(folder, methods="paper,copy")).variants
     assert variants["paper"]["label"] == "edit.steps=2, finetune.steps=2"
     assert variants["copy"]["label"] == "default"
 
@@ -108,18 +163,19 @@ def test_shards_are_of_one_shape_where_they_can_be_and_survive_json(tmp_path):
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.integers(1, 120_000_000), max_size=80), st.integers(1, 40))
 def test_portions_keep_the_order_and_both_bounds(sizes, most):
-    parts = list(portions(sizes, most, int))
+    parts = list(portions(sizes, most, int, 400_000_000))
     assert [size for part in parts for size in part] == sizes
-    assert all(0 < len(part) <= most and sum(part) <= PIXELS_AT_ONCE for part in parts)
+    assert all(0 < len(part) <= most and sum(part) <= 400_000_000 for part in parts)
     for part, following in pairwise(parts):
-        assert len(part) == most or sum(part) + following[0] > PIXELS_AT_ONCE
+        assert len(part) == most or sum(part) + following[0] > 400_000_000
 
 
-def test_edits_of_large_photographs_come_in_full_batches_of_one_kind(tmp_path):
+def test_edits_of_large_photographs_come_in_full_batches_of_one_kind(tmp_path, mini):
     folder = write_scenes(tmp_path, [0], BEACH, "add one", "turn them into cats", "remove one")
     [picture] = plan(folder, seeds=list(range(32))).shards[0].pictures
-    parts = list(edit_portions([(replace(picture, size=(4000, 3000)), item) for item in picture.items]))
-    assert [(len(part), len({item.instruction for _, item in part})) for part in parts] == [(32, 1)] * 4
+    records = [Record(picture=replace(picture, size=(4000, 3000)), item=item) for item in picture.items]
+    parts = list(edit_portions(mini, records))
+    assert [(len(part), len({record.item.edit for record in part})) for part in parts] == [(32, 1)] * 4
 
 
 @pytest.mark.parametrize(
