@@ -18,10 +18,10 @@ import numpy as np
 import pyarrow as pa
 import typer
 
-from flows.batch import COMPACT_FILES
 from storage.compaction import compact
 from storage.schemas import EDITS, OUTCOMES, RUNS, SCORES
 from storage.store import Row, Store
+from tasks.common.run import COMPACT_FILES
 
 INSTRUCTIONS = {
     "turn them into cats": "class",
@@ -33,6 +33,7 @@ INSTRUCTIONS = {
 QUERIES = (
     "FROM leaderboard",
     "FROM by_count",
+    "SELECT count(*) FROM current_results",
     "FROM latest",
     "FROM trend",
     "SELECT count(*) FROM results",
@@ -50,8 +51,9 @@ def edits_of(images: range, rng: np.random.Generator) -> pa.Table:
     for image in images:
         count = image % 10 + 1
         boxes, labels = rng.random((count, 4)).tolist(), ["dog"] * count
-        picture = {name: key(name, image) for name in ("image_key", "layout_key", "adapter_key")}
+        picture = {name: key(name, image) for name in ("image_key", "input_key", "layout_key", "adapter_key")}
         picture |= {"image": f"photos/{image:06}.jpg", "source": f"sources/{picture['image_key']}.png"}
+        picture["location"] = f"/data/{picture['image']}"
         for instruction, kind in INSTRUCTIONS.items():
             edit, good = key(image, instruction), rng.random() < 0.95
             asked = {"instruction": instruction, "kind": kind, "method": "anchored", "seed": 0, "status": "ok"}
@@ -60,6 +62,7 @@ def edits_of(images: range, rng: np.random.Generator) -> pa.Table:
             layout = {"source_boxes": boxes, "target_boxes": boxes, "found_boxes": rng.random((count, 4), "f").tolist()}
             names = dict.fromkeys(("source_labels", "target_labels", "found_labels"), labels)
             verdict = {"oa": good, "ap": 1 if good else rng.random(), "edit_happened": True, "success": good}
+            verdict |= {"judged": True, "self_judged": False}
             measures = {name: rng.random() for name in ("clip_score", "image_reward", "kept_psnr", "seconds")}
             rest = {"pack": "sdxl", "label": "default", "caption": f"{count} dogs", "prompt": f"{count} cats"}
             rows.append(picture | asked | keys | counts | layout | names | verdict | measures | rest)

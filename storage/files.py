@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -171,19 +172,23 @@ class Files:
         target = self.locate(path)
         try:
             return self.patiently(
-                f"look for {path}", lambda: os.path.getsize(target) if self.is_local else self.fs.size(target)
+                f"look for {path}", lambda: Path(target).stat().st_size if self.is_local else self.fs.size(target)
             )
         except FileNotFoundError:
             return None
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        """The store's own finished files directly in a folder: each one's path and size, in order of name."""
+    def modified(self, path: str) -> datetime:
+        target = self.locate(path)
+        return self.patiently(f"look for {path}", lambda: self.fs.modified(target))
+
+    def sizes(self, folder: str, *, recursive: bool = False) -> dict[str, int]:
+        """The store's own finished files in a folder: each one's path and size, in order of name."""
         target = self.locate(folder)
         entries: list[dict[str, Any]] = []
         with suppress(FileNotFoundError):
-            entries = self.patiently(f"list {folder}", lambda: self._list(target))
-        found = {e["name"].rpartition("/")[2]: e["size"] for e in entries if e["type"] == "file"}
-        return {f"{folder}/{name}": found[name] for name in sorted(found) if not _is_stray(name)}
+            entries = self.patiently(f"list {folder}", lambda: self._list(target, recursive))
+        found = {e["name"].removeprefix(f"{target}/"): e["size"] for e in entries if e["type"] == "file"}
+        return {f"{folder}/{name}": found[name] for name in sorted(found) if not any(map(_is_stray, name.split("/")))}
 
     def patiently(self, action: str, attempt: Callable[[], T]) -> T:
         """Try until it works, cannot work, or the patience is spent."""
@@ -228,8 +233,8 @@ class Files:
             return self.fs.exists(f"{self.root}/{MARKER}")
         return False
 
-    def _list(self, target: str) -> list[dict[str, Any]]:
-        entries = self.fs.ls(target, detail=True)
+    def _list(self, target: str, recursive: bool) -> list[dict[str, Any]]:
+        entries = list(self.fs.find(target, detail=True).values()) if recursive else self.fs.ls(target, detail=True)
         if not entries:
             raise FileNotFoundError(target)
         return entries

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -25,21 +26,25 @@ def leaderboard(
 
     These are the current ones, or with `history` all, or those of some runs whether current or not.
     """
+    parameters = [] if run_ids is None else [list(run_ids)]
     of_runs = "true" if run_ids is None else "run_id IN $1"
     opening = chosen(f"{of_runs} AND ({where or 'true'}\n)", history or run_ids is not None)
-    parameters = [] if run_ids is None else [list(run_ids)]
-    rows = query(store, opening + "FROM leaderboard_of(chosen)", parameters).to_pylist()
-    by_image = f"""FROM ql_by_image(chosen, kind)
-        QUALIFY count(*) OVER (PARTITION BY variant, method, slice) <= {MAX_PICTURES} ORDER BY picture"""
+    opening += ", once AS MATERIALIZED (FROM chosen)"
+    board = f"{opening} FROM leaderboard_of(once)" if where or history or parameters else "FROM leaderboard"
+    rows = query(store, board, parameters).to_pylist()
+    if all(not MIN_UNLIKE < row["images"] <= MAX_PICTURES for row in rows):
+        return rows
+    by_image = f"""{opening}, slices AS (FROM ql_slices(once, kind))
+        FROM ql_by_image(once, kind, written_at, false) JOIN slices USING (ql_slice)
+        QUALIFY count(*) OVER (PARTITION BY ql_slice) <= {MAX_PICTURES} ORDER BY picture"""
     pictures = defaultdict(list)
-    for picture in query(store, opening + by_image, parameters).to_pylist():
-        pictures[picture["variant"], picture["method"], picture["slice"]].append(picture)
-    for row in rows:
-        for metric, scale in ((one.column, 100 if one.share else 1) for one in RANKED):
-            group = pictures[row["variant"], row["method"], row["kind"]]
-            measured = np.array([(p[f"{metric}_sum"], p[f"{metric}_n"]) for p in group if p[f"{metric}_n"]])
-            if len(measured) and _unlike(measured) >= MIN_UNLIKE:
-                row[f"{metric}_low"], row[f"{metric}_high"] = (scale * _resample(measured)).tolist()
+    for picture in query(store, by_image, parameters).to_pylist():
+        pictures[picture["pack"], picture["variant"], picture["method"], picture["slice"]].append(picture)
+    for row, metric in product(rows, RANKED):
+        group, name = pictures[row["pack"], row["variant"], row["method"], row["kind"]], metric.column
+        measured = np.array([(p[f"{name}_sum"], p[f"{name}_n"]) for p in group if p[f"{name}_n"]])
+        if len(measured) and _unlike(measured) >= MIN_UNLIKE:
+            row[f"{name}_low"], row[f"{name}_high"] = ((100 if metric.share else 1) * _resample(measured)).tolist()
     return rows
 
 

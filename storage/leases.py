@@ -41,6 +41,12 @@ class Lease(NamedTuple):
     expires: float
 
 
+class Usage(NamedTuple):
+    running: bool
+    """Whether any run or worker is alive."""
+    paths: set[str]
+
+
 @contextmanager
 def hold(store: Files, keys: Collection[str], run_id: str, seconds: float = LEASE_SECONDS) -> Iterator[None]:
     """Wait until nobody else holds any of the keys, and hold them all."""
@@ -56,7 +62,7 @@ def hold(store: Files, keys: Collection[str], run_id: str, seconds: float = LEAS
                 store.delete(own.path)
         return found
 
-    _wait(take, "is working on the same pictures", seconds)
+    _wait(take, "run {run_id} on {host}, which is working on the same pictures", seconds)
     with own.renewed():
         yield
 
@@ -70,27 +76,35 @@ def in_use(store: Files, name: str) -> Iterator[Callable[[Collection[str]], None
     own = _Holder(store, _IN_USE, name, None)
     own.write()
     with own.renewed():
-        _wait(lambda: _living(store, _PRUNING), "is deleting files")
+        _wait(lambda: _living(store, _PRUNING), "`ql prune` on {host}")
         yield own.change
 
 
 @contextmanager
-def pruning(store: Files) -> Iterator[set[str]]:
-    """Keep runs from starting. Gives the paths that those under way are using."""
-    own, used = _Holder(store, _PRUNING, "`ql prune`", ()), set[str]()
+def pruning(store: Files) -> Iterator[Usage]:
+    """Keep runs from starting. Gives what those under way are using."""
+    own = _Holder(store, _PRUNING, "prune", ())
+    users: list[Lease] = []
 
     def take() -> list[Lease]:
         own.write()
-        users = _living(store, _IN_USE)
+        users[:] = _living(store, _IN_USE)
         if planning := [lease for lease in users if lease.keys is None]:
             store.delete(own.path)
-        else:
-            used.update(*(lease.keys or () for lease in users))
         return planning
 
-    _wait(take, "has not said yet which files it needs")
+    _wait(take, "a run on {host} to say which files it needs")
     with own.renewed():
-        yield used
+        yield _usage(store, users)
+
+
+def usage(store: Files) -> Usage:
+    """What runs are using at this moment."""
+    return _usage(store, _living(store, _IN_USE))
+
+
+def _usage(store: Files, users: list[Lease]) -> Usage:
+    return Usage(bool(users or _living(store, _WORK)), {path for lease in users for path in lease.keys or ()})
 
 
 class _Holder:
@@ -132,15 +146,15 @@ class _Holder:
                 self._store.delete(self.path)
 
 
-def _wait(obstacles: Callable[[], list[Lease]], doing: str, seconds: float = LEASE_SECONDS) -> None:
+def _wait(obstacles: Callable[[], list[Lease]], waiting_for: str, seconds: float = LEASE_SECONDS) -> None:
     next_notice: dict[str, float] = {}
     pause = 0.2
     while found := obstacles():
         rival = found[0]
         if time.monotonic() >= next_notice.get(rival.run_id, 0):
             next_notice[rival.run_id] = time.monotonic() + NOTICE_SECONDS
-            message = "Waiting for run %s on %s, which %s. If it has died, this ends in %d s."
-            log.info(message, rival.run_id, rival.host, doing, seconds)
+            who = waiting_for.format(run_id=rival.run_id, host=rival.host)
+            log.info("Waiting for %s. If it has died, this ends in %d s.", who, seconds)
         time.sleep(pause * random.uniform(0.5, 1.5))
         pause = min(2 * pause, 3)
 

@@ -254,6 +254,7 @@ FILES = Table(
         "size": _INT,
         "checksum": _TEXT,  # the first half of its SHA-256
         "pruned": _BOOL,  # deleted on purpose
+        "lost": _BOOL,  # `ql verify --repair` found it missing or damaged
     },
 )
 

@@ -12,7 +12,7 @@ WITH counts AS (
     FROM results WHERE run_id IN $1 GROUP BY run_id
 )
 SELECT run_id, strftime(started_at, '%Y-%m-%d %H:%M') AS started, state, pack,
-    concat(coalesce(done, 0), '/', planned) AS rows, new, reused, failed, success AS "success %",
+    if(planned IS NULL, 'not planned', concat(coalesce(done, 0), '/', planned)) AS rows, new, reused, failed, success AS "success %",
     date_trunc('second', coalesce(ended_at, now()) - started_at)::VARCHAR AS elapsed,
     CASE WHEN ended_at IS NULL
         THEN concat('no row for ', date_trunc('second', now() - coalesce(last_row_at, started_at)))
@@ -24,7 +24,7 @@ ORDER BY started_at DESC
 
 # Messages name the item and its numbers. Without those, the rows that failed for one reason fall together.
 _CAUSES = r"""
-SELECT count(*) AS rows, count(DISTINCT image) AS images, failed_stage AS stage,
+SELECT count(*) AS rows, count(DISTINCT coalesce(location, image)) AS images, failed_stage AS stage,
     arg_min(image, row_id) AS first_image, arg_min(error, row_id) AS first_error
 FROM results WHERE run_id = $1 AND status = 'failed'
 GROUP BY failed_stage, regexp_replace(replace(error, image, ''), '''[^'']*''|"[^"]*"|\S*[/\\]\S*|\d+', '', 'g')

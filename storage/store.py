@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from storage.checksums import has_checksums
 from storage.errors import Damaged, StoreError, StoreMissing
 from storage.files import PATIENCE, Files, holds_rows, schema_prefix
 from storage.rows import Row, distinct, to_arrow, to_parquet
@@ -57,7 +58,7 @@ class Store(Files):
         """Have the next commit say that this is what the file holds."""
         digest = self._checksums[path] = checksum(data)
         with self._recording:
-            self._unrecorded[path] = {"path": path, "size": len(data), "checksum": digest, "pruned": False}
+            self._unrecorded[path] = {"path": path, "size": len(data), "checksum": digest}
 
     def get(self, path: str) -> bytes:
         """Raises FileNotFoundError or Damaged.
@@ -181,6 +182,18 @@ class Store(Files):
         except (pa.ArrowException, OSError, ValueError) as error:
             raise Damaged(path, " ".join(str(error).split())) from None
         return arrow
+
+    def check_commit(self, path: str, size: int) -> None:
+        """Read all of a table's file. Raises FileNotFoundError or Damaged."""
+        if has_checksums(path):
+            self.open_commit(path, size).check()
+        else:
+            self.read(path, size)
+
+    def named_files(self) -> dict[str, int]:
+        """The path and size of every picture and adapter."""
+        listings = (self.sizes(folder.rstrip("/"), recursive=True) for folder in NAMED_BY_ROWS)
+        return {path: size for listing in listings for path, size in listing.items()}
 
     def write_schemas(self) -> None:
         """Write what SQL clients need: the views, and for each table a file with its columns and no rows."""

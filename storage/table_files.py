@@ -24,18 +24,33 @@ class TableFiles(AbstractFileSystem):
     protocol = "qlstore"
     cachable = False
 
-    def __init__(self, store: Files) -> None:
+    def __init__(self, store: Files, frozen: bool) -> None:
+        """`frozen` lists each table once, which suits a connection that serves a single query."""
         super().__init__()
-        self._store = store
+        self._store, self._frozen = store, frozen
+        self.raised: BaseException | None = None
+        """What stopped a listing, such as Ctrl-C. DuckDB turns it into an error of its own."""
+        self._listed: dict[str, list[str]] = {}
         self._schemas: dict[str, str] = {}
         self._sizes: dict[str, int] = {}
         self._held: dict[str, bytes] = {}
 
     def glob(self, path: str, maxdepth: int | None = None, **kwargs: Any) -> list[str]:
+        try:
+            return self._matches(path)
+        except BaseException as error:
+            self.raised = error
+            raise
+
+    def _matches(self, path: str) -> list[str]:
         folder, _, pattern = self._relative(path).rpartition("/")
         if folder not in self._schemas:
             self._schemas[folder] = self._schema(folder)
-        return [self._schemas[folder], *([] if pattern.startswith(NO_ROWS) else self._commits(folder))]
+        if pattern.startswith(NO_ROWS):
+            return [self._schemas[folder]]
+        if not (self._frozen and folder in self._listed):
+            self._listed[folder] = self._commits(folder)
+        return [self._schemas[folder], *self._listed[folder]]
 
     def unstrip_protocol(self, name: str) -> str:
         return name

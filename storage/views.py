@@ -8,6 +8,26 @@ from storage.metrics import RANKED
 
 VIEWS_FILE = "views.sql"
 
+_DEFINED = re.compile(r"CREATE OR REPLACE (?:VIEW|MACRO) (\w+)")
+_CATALOG = re.compile(r"(?i)\b(show|describe|pragma|call|export|information_schema|pg_\w+|sqlite_\w+|duckdb_\w+)\b")
+
+
+def views_for(query: str) -> str:
+    """Only the definitions that a query can reach, since making them all takes longer than most queries."""
+    if _CATALOG.search(query):
+        return views_sql()
+    words, needed = _words(query), []
+    # Each uses only those before it.
+    for statement in reversed(re.sub(r"--.*", "", views_sql()).split(";")):
+        if not (defined := _DEFINED.search(statement)) or defined[1] in words:
+            needed.append(statement)
+            words |= _words(re.sub(r"'\w+'", "", statement))
+    return ";".join(reversed(needed))
+
+
+def _words(sql: str) -> set[str]:
+    return set(re.findall(r"\w+", sql.lower()))
+
 
 @cache
 def views_sql() -> str:

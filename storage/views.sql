@@ -4,16 +4,19 @@
 --     SET VARIABLE ql_store = '/path/to/store';
 --     .read /path/to/store/views.sql
 -- Each query sees what has been committed by then. Names that start with ql_ are helpers.
+-- Unlike `ql sql`, such a client checks no checksums.
 
 -- DuckDB opens a view's files to define it. Until the last line it is shown only the empty ones.
 SET VARIABLE ql_commits = '0-schema-*';
 
-CREATE OR REPLACE MACRO ql_files(name) AS TABLE
-FROM read_parquet(
+CREATE OR REPLACE MACRO ql_stored(name) AS TABLE
+SELECT *, hash(filename, file_row_number) AS ql_row, file_index AS ql_file FROM read_parquet(
     regexp_replace(coalesce(getvariable('ql_store'), '.'), '[\[*?]', '[\0]', 'g')
     || '/tables/' || name || '/' || getvariable('ql_commits') || '.parquet',
     union_by_name = true, hive_partitioning = false
 );
+
+CREATE OR REPLACE MACRO ql_files(name) AS TABLE SELECT * EXCLUDE (ql_row, ql_file) FROM ql_stored(name);
 
 -- As 0 and 1 these can be averaged, which booleans cannot, and they still serve in WHERE.
 CREATE OR REPLACE MACRO ql_verdicts(name) AS TABLE
@@ -52,8 +55,10 @@ WITH decisions AS (FROM ql_files('reviews') QUALIFY NOT bool_or(undone) OVER (PA
 SELECT edit_key, review, reviewed_at, review_id FROM decisions
 QUALIFY row_number() OVER (PARTITION BY edit_key ORDER BY reviewed_at DESC, review_id DESC) = 1 AND review IS NOT NULL;
 
-CREATE OR REPLACE VIEW ql_outcomes AS
-SELECT outcomes.*, review FROM ql_verdicts('outcomes') outcomes LEFT JOIN reviews USING (edit_key);
+CREATE OR REPLACE MACRO ql_reviewed(source) AS TABLE
+SELECT given.*, review FROM query_table(source) given LEFT JOIN reviews USING (edit_key);
+
+CREATE OR REPLACE VIEW ql_outcomes AS WITH ql_rows AS (FROM ql_verdicts('outcomes')) FROM ql_reviewed(ql_rows);
 
 CREATE OR REPLACE VIEW results AS
 FROM ql_outcomes
@@ -71,62 +76,81 @@ FROM results
 WHERE status = 'failed'
 ORDER BY written_at DESC, row_id;
 
--- Each edit once, however many runs asked for it: its newest good row, or else its newest failure.
--- A row with no edit_key (the picture could not be read) counts until the same request gets further.
-CREATE OR REPLACE MACRO ql_rank(status, written_at) AS epoch_us(written_at) + if(status = 'ok', 1::BIGINT << 62, 0);
-
-CREATE OR REPLACE MACRO ql_distinct(source) AS TABLE
--- The join only spares the window a year of reused rows. Its left side lists the files first, so the right side
--- has all of those rows even if a run commits in between.
-SELECT candidates.* FROM (
-    SELECT hash(variant, edit_key, max(ql_rank(status, written_at))) AS best
-    FROM query_table(source) WHERE edit_key IS NOT NULL GROUP BY variant, edit_key
-) JOIN query_table(source) candidates ON best = hash(variant, edit_key, ql_rank(status, written_at))
-QUALIFY row_number() OVER (PARTITION BY variant, edit_key ORDER BY ql_rank(status, written_at) DESC) = 1
-UNION ALL
-FROM query_table(source)
-WHERE coalesce(location, image) IN (SELECT coalesce(location, image) FROM query_table(source) WHERE edit_key IS NULL)
-QUALIFY edit_key IS NULL AND row_number() OVER (
-    PARTITION BY variant, method, coalesce(location, image), instruction, seed
-    ORDER BY written_at DESC
-) = 1;
-
 -- Rows of release 0.1 have no location. Their image is relative to the manifest's folder.
 CREATE OR REPLACE VIEW ql_located AS
 SELECT outcomes.* REPLACE (
+    edit_happened::INTEGER AS edit_happened, success::INTEGER AS success,
     coalesce(location, if(regexp_matches(image, '^/|://'), image, concat(folder, '/', image))) AS location
 ), coalesce(started_at, outcomes.written_at) AS started_at
-FROM ql_outcomes outcomes LEFT JOIN (
-    SELECT run_id, started_at, regexp_replace(manifest, '(?i)/[^/]*\.(csv|tsv|txt|jsonl?|parquet|ya?ml)(\?.*)?$', '') AS folder
-    FROM runs
+FROM ql_stored('outcomes') outcomes LEFT JOIN (
+    SELECT run_id, max(written_at) AS started_at,
+        regexp_replace(any_value(manifest), '(?i)/[^/]*\.(csv|tsv|txt|jsonl?|parquet|ya?ml)(\?.*)?$', '') AS folder
+    FROM ql_files('runs') WHERE event = 'start' GROUP BY run_id
 ) USING (run_id);
 
-CREATE OR REPLACE VIEW distinct_results AS FROM ql_distinct(ql_located);
+-- Rows are matched by 64-bit hashes, as grouping a million by their text takes seconds. `asked_at` orders the runs.
+CREATE OR REPLACE MACRO ql_keyed(source, asked_at) AS TABLE
+SELECT *, asked_at AS ql_asked_at,
+    hash(coalesce(location, image)) AS ql_place,
+    hash(ql_place, instruction, method, variant, seed) AS ql_request,
+    -- Rows of a picture that could not be read have no keys.
+    if(edit_key IS NULL, ql_request, hash(variant, edit_key)) AS ql_edit,
+    if(image_key IS NULL, NULL, hash(image_key)) AS ql_image,
+    if(input_key IS NULL, NULL, hash(input_key)) AS ql_input,
+    hash(layout_key) AS ql_layout, hash(pack) AS ql_pack,
+    -- The best row of an edit is its newest good one, or else its newest failure.
+    epoch_us(written_at) + if(status = 'ok', 1::BIGINT << 62, 0) AS ql_rank
+FROM query_table(source);
 
-CREATE OR REPLACE MACRO ql_history(source) AS TABLE
-FROM query_table(source)
-WINDOW request AS (PARTITION BY location, instruction, method, variant, seed)
-QUALIFY (edit_key IS NOT NULL OR started_at = max(started_at) OVER request) AND row_number() OVER (
-    PARTITION BY location, instruction, method, variant, edit_key, seed ORDER BY ql_rank(status, written_at) DESC
-) = 1;
+-- The answers that no longer count. With `only_current`, those whose request a later run has answered otherwise, and
+-- those in whose picture's place it has found other pixels, labels or caption. Without, only failures to read a picture.
+CREATE OR REPLACE MACRO ql_outdated(keyed, only_current) AS TABLE
+WITH ql_revisited AS (
+    SELECT ql_place FROM query_table(keyed) GROUP BY ALL HAVING min(ql_asked_at) < max(ql_asked_at)
+), ql_answers AS (
+    SELECT ql_place, ql_request, ql_edit, ql_image, ql_input, ql_layout, ql_pack,
+        hash(ql_place, ql_image, ql_input, ql_layout, ql_pack) AS version, max(ql_asked_at) AS asked_at
+    FROM query_table(keyed) SEMI JOIN ql_revisited USING (ql_place) GROUP BY ALL
+), ql_withdrawn AS (
+    SELECT version, true AS withdrawn FROM (
+        SELECT version, ql_place, ql_image, ql_input, ql_layout, ql_pack, max(asked_at) AS read_at
+        FROM ql_answers WHERE ql_image IS NOT NULL GROUP BY ALL
+    )
+    QUALIFY if(
+        ql_input IS NOT NULL,
+        max(read_at) OVER (PARTITION BY ql_place, ql_input) < max(read_at) OVER (PARTITION BY ql_place),
+        -- Release 0.1 wrote no input_key. Its layout_key says as much, but only within one pack.
+        max(read_at) OVER (PARTITION BY ql_place, ql_image) < max(read_at) OVER (PARTITION BY ql_place)
+        OR max(read_at) OVER (PARTITION BY ql_place, ql_layout) < max(read_at) OVER (PARTITION BY ql_place, ql_pack)
+    )
+)
+SELECT ql_request, ql_edit FROM (
+    SELECT ql_request, ql_edit, max(asked_at) AS asked_at, count(withdrawn) = count(*) AS withdrawn
+    FROM ql_answers LEFT JOIN ql_withdrawn USING (version) GROUP BY ALL
+)
+QUALIFY (only_current OR ql_edit = ql_request)
+    AND (withdrawn OR asked_at < max(asked_at) OVER (PARTITION BY ql_request));
 
-CREATE OR REPLACE MACRO ql_current(source) AS TABLE
-FROM query_table(source)
-QUALIFY max(started_at) OVER (PARTITION BY location, instruction, method, variant, seed)
-        = max(started_at) OVER (PARTITION BY location, instruction, method, variant, seed, edit_key)
-    AND row_number() OVER (
-        PARTITION BY location, instruction, method, variant, seed, edit_key ORDER BY ql_rank(status, written_at) DESC
-    ) = 1
-    AND CASE WHEN image_key IS NULL THEN true
-        WHEN input_key IS NOT NULL THEN max(started_at) OVER (PARTITION BY location, input_key)
-            = max(if(image_key IS NULL, NULL, started_at)) OVER (PARTITION BY location)
-        ELSE max(started_at) OVER (PARTITION BY location, image_key)
-            = max(if(image_key IS NULL, NULL, started_at)) OVER (PARTITION BY location)
-            AND max(started_at) OVER (PARTITION BY location, pack, layout_key)
-            = max(if(image_key IS NULL, NULL, started_at)) OVER (PARTITION BY location, pack)
-    END;
+-- The best row for each `identity`, of those rows of ql_located that count. Only the keys are held in memory, and the
+-- rows are read again. Of a row's copies that in the newest file is taken, which a compaction under way will keep.
+CREATE OR REPLACE MACRO ql_best(source, only_current, identity) AS TABLE
+WITH ql_keys AS MATERIALIZED (FROM ql_keyed(source, started_at)), ql_gone AS (FROM ql_outdated(ql_keys, only_current))
+SELECT * EXCLUDE (ql_row, ql_file) FROM query_table(source) SEMI JOIN (
+    SELECT arg_max(ql_row, (ql_rank::HUGEINT << 32) + ql_file) AS ql_row
+    FROM ql_keys ANTI JOIN ql_gone USING (ql_request, ql_edit) GROUP BY identity
+) USING (ql_row);
 
-CREATE OR REPLACE VIEW current_results AS FROM ql_current(ql_located);
+-- What each picture, instruction, method, variant and seed has come to.
+CREATE OR REPLACE MACRO ql_current(source) AS TABLE FROM ql_best(source, true, hash(ql_request, ql_edit));
+
+CREATE OR REPLACE VIEW current_results AS WITH ql_rows AS (FROM ql_current(ql_located)) FROM ql_reviewed(ql_rows);
+
+-- All that they have ever come to.
+CREATE OR REPLACE MACRO ql_history(source) AS TABLE FROM ql_best(source, false, hash(ql_request, ql_edit));
+
+-- Each edit once, however many runs and pictures asked for it.
+CREATE OR REPLACE VIEW distinct_results AS
+WITH ql_rows AS (FROM ql_best(ql_located, false, ql_edit)) FROM ql_reviewed(ql_rows);
 
 -- How people's reviews compare with the judge: WITH mine AS (FROM current_results WHERE ...) FROM agreement_of(mine)
 CREATE OR REPLACE MACRO agreement_of(source) AS TABLE
@@ -144,15 +168,32 @@ FROM (
 -- Over all of history, since a rejected edit stops being current when it is made again.
 CREATE OR REPLACE VIEW review_agreement AS FROM agreement_of(ql_outcomes);
 
--- Counts and sums for each picture, within each variant, method and slice. A failed edit is no success.
-CREATE OR REPLACE MACRO ql_by_image(source, slicer) AS TABLE
-SELECT pack, variant, method, slicer AS slice, coalesce(image_key, location, image) AS picture,
-    arg_max(label, written_at) AS label, max(written_at) AS written_at,
-    count(*) AS n, count_if(status = 'failed')::BIGINT AS failed,
-    count(*) FILTER (NOT judged) AS unjudged, bool_or(self_judged) AS self_judged,
-    {{ count($name) AS $name_n, sum($name::DOUBLE) AS $name_sum }}
-FROM (SELECT * REPLACE (if(status = 'failed', 0, success) AS success) FROM ql_distinct(source))
-GROUP BY ALL;
+CREATE OR REPLACE MACRO ql_slices(source, slicer) AS TABLE
+SELECT hash(pack, variant, method, slicer) AS ql_slice, first(pack) AS pack, first(variant) AS variant,
+    first(method) AS method, first(slicer) AS slice, arg_max(label, written_at) AS label,
+    bool_or(self_judged) AS self_judged
+FROM query_table(source) GROUP BY ALL;
+
+-- Counts and sums for each picture and slice, with each edit once. A failed edit is no success.
+CREATE OR REPLACE MACRO ql_by_image(source, slicer, asked_at, only_current) AS TABLE
+WITH ql_keys AS MATERIALIZED (
+    SELECT * REPLACE (if(status = 'failed', 0, success)::TINYINT AS success), status = 'failed' AS failed,
+        hash(pack, variant, method, slicer) AS ql_slice
+    FROM ql_keyed(source, asked_at)
+), ql_gone AS MATERIALIZED (FROM ql_outdated(ql_keys, only_current)),
+ql_counted AS NOT MATERIALIZED (FROM ql_keys ANTI JOIN ql_gone USING (ql_request, ql_edit)),
+-- Only the edits that have several rows go through the window.
+ql_repeated AS MATERIALIZED (SELECT ql_edit FROM ql_keys GROUP BY ALL HAVING count(*) > 1)
+SELECT ql_slice, coalesce(ql_image, ql_place) AS picture, count(*) AS n, count_if(failed)::BIGINT AS failed,
+    count(nullif(judged, true)) AS unjudged, {{ count($name) AS $name_n, sum($name::DOUBLE) AS $name_sum }}
+FROM (
+    FROM ql_counted ANTI JOIN ql_repeated USING (ql_edit)
+    UNION ALL
+    FROM ql_counted SEMI JOIN (
+        SELECT ql_edit, max(ql_rank) AS ql_rank FROM ql_counted SEMI JOIN ql_repeated USING (ql_edit) GROUP BY ALL
+    ) USING (ql_edit, ql_rank)
+    QUALIFY row_number() OVER (PARTITION BY ql_edit) = 1
+) GROUP BY ALL;
 
 CREATE OR REPLACE MACRO ql_moments(total, n) AS {
     'n': sum(n), 'pictures': count(total), 's': sum(total), 'ss': sum(total * total), 'sn': sum(total * n), 'nn': sum(n * n)
@@ -161,50 +202,52 @@ CREATE OR REPLACE MACRO ql_moments(total, n) AS {
 -- Means with 95% intervals. Edits of one picture rise and fall together, so the variance is taken between pictures.
 -- A share gets Wilson's interval at the effective sample size; where pictures do not differ, as at 100%, each counts
 -- as one trial. The other metrics get Student's interval.
-CREATE OR REPLACE MACRO ql_summary(source, slicer) AS TABLE
-WITH slices AS (
-    SELECT pack, variant, method, slice, arg_max(label, written_at) AS label,
-        sum(n)::BIGINT AS n, count(*) AS images, sum(failed)::BIGINT AS failed,
-        sum(unjudged)::BIGINT AS unjudged, bool_or(self_judged) AS self_judged,
-        unnest([{{ '$name' }}]) AS metric, unnest([{{ $scale }}]) AS scale,
+CREATE OR REPLACE MACRO ql_estimates(source, slicer, asked_at, only_current) AS TABLE
+WITH ql_sums AS (
+    SELECT ql_slice, sum(n)::BIGINT AS n, count(*) AS images, sum(failed)::BIGINT AS failed,
+        sum(unjudged)::BIGINT AS unjudged, unnest([{{ '$name' }}]) AS metric, unnest([{{ $scale }}]) AS scale,
         unnest([{{ ql_moments($name_sum, $name_n) }}]) AS m
-    FROM ql_by_image(source, slicer)
-    GROUP BY pack, variant, method, slice
-), means AS (
-    SELECT *, m['s'] / m['n'] AS p, nullif(m['pictures'] - 1, 0) AS df FROM slices
-), spreads AS (
+    FROM ql_by_image(source, slicer, asked_at, only_current) GROUP BY ql_slice
+), ql_means AS (
+    SELECT *, m['s'] / m['n'] AS p, nullif(m['pictures'] - 1, 0) AS df FROM ql_sums
+), ql_spreads AS (
     SELECT *, abs(m['ss'] - 2 * p * m['sn'] + p * p * m['nn']) / pow(m['n'], 2) * (df + 1) / df AS variance,
         -- Student's t at 97.5%, as a series that is within 2% of it
         1.95996 + (2.3723 + (2.8225 + (2.5558 + 2.995 / df) / df) / df) / df AS t
-    FROM means
-), sizes AS (
+    FROM ql_means
+), ql_sizes AS (
     SELECT *, if(variance > 1e-12, t * t / least(m['n'], p * (1 - p) / variance), 3.84146 / m['pictures']) AS k
-    FROM spreads
-), wilson AS (
-    SELECT *, (p + k / 2) / (1 + k) AS centre, sqrt(abs(k * p * (1 - p) + k * k / 4)) / (1 + k) AS reach FROM sizes
-), estimates AS (
-    SELECT pack, variant, method, slice, label, n, images, failed, unjudged, self_judged, map(list(metric), list(if(
+    FROM ql_spreads
+), ql_wilson AS (
+    SELECT *, (p + k / 2) / (1 + k) AS centre, sqrt(abs(k * p * (1 - p) + k * k / 4)) / (1 + k) AS reach FROM ql_sizes
+), ql_intervals AS (
+    SELECT ql_slice, n, images, failed, unjudged, map(list(metric), list(if(
         scale = 100,
         [100 * p, 100 * if(p = 0, 0, centre - reach), 100 * if(p = 1, 1, centre + reach)],
         [p, p - t * sqrt(variance), p + t * sqrt(variance)]
     ))) AS e
-    FROM wilson GROUP BY ALL
-)
+    FROM ql_wilson GROUP BY ALL
+), ql_names AS (FROM ql_slices(source, slicer))
 SELECT method, slice, n, images, failed,
     {{ e['$name'][1] AS $name, e['$name'][2] AS $name_low, e['$name'][3] AS $name_high }},
     unjudged, self_judged, pack, label, variant
-FROM estimates;
+FROM ql_intervals JOIN ql_names USING (ql_slice);
+
+CREATE OR REPLACE MACRO ql_summary(source, slicer) AS TABLE FROM ql_estimates(source, slicer, written_at, false);
 
 -- The leaderboard of any rows of `results`: WITH mine AS (FROM results WHERE ...) FROM leaderboard_of(mine)
 CREATE OR REPLACE MACRO leaderboard_of(source) AS TABLE
 SELECT * RENAME (slice AS kind) FROM ql_summary(source, kind)
 ORDER BY pack, kind, success DESC, method, label, variant;
 
-CREATE OR REPLACE VIEW leaderboard AS FROM leaderboard_of(current_results);
+-- As leaderboard_of(current_results), in one reading of the rows.
+CREATE OR REPLACE VIEW leaderboard AS
+SELECT * RENAME (slice AS kind) FROM ql_estimates(ql_located, kind, started_at, true)
+ORDER BY pack, kind, success DESC, method, label, variant;
 
 CREATE OR REPLACE VIEW by_count AS
 SELECT method, slice['kind'] AS kind, slice['count'] AS source_count, * EXCLUDE (method, slice)
-FROM ql_summary(current_results, {'kind': kind, 'count': source_count})
+FROM ql_estimates(ql_located, {'kind': kind, 'count': source_count}, started_at, true)
 ORDER BY pack, method, label, variant, kind, source_count;
 
 -- A run is compared with the last one before it that gave all its rows for the same manifest, pack and method.

@@ -10,17 +10,25 @@ from hypothesis import strategies as st
 from storage.errors import StoreError, StoreMissing, redact
 from storage.schemas import EDITS, LAYOUTS, OUTCOMES, SCORES
 from storage.store import Store
+from tests.storage.results import png
 from tests.support.history import ask, failure, outcome, record_run
 
 
 def test_rows_and_files_come_back(any_store):
-    dog = {"label": "dog", "box": [0.1, 0.2, 0.3, 0.4], "score": 0.9, "mask": b"\x89PNG"}
-    any_store.put("sources/a.png", b"pixels")
+    dog = {
+        "label": "dog",
+        "box": [0.1, 0.2, 0.3, 0.4],
+        "score": 0.9,
+        "mask": b"\x89PNG",
+        "annotation": 2,
+        "crowd": False,
+    }
+    any_store.put("sources/a.png", png("a"))
     any_store.commit(LAYOUTS, [{"layout_key": "a", "objects": [dog]}, {"layout_key": "b"}])
     other = Store.open(any_store.url)
     assert {key: row["objects"] for key, row in other.lookup(LAYOUTS, ["a", "z"]).items()} == {"a": [dog]}
-    assert other.get("sources/a.png") == b"pixels"
-    assert other.sizes("sources") == {"sources/a.png": 6}
+    assert other.get("sources/a.png") == png("a")
+    assert other.sizes("sources") == {"sources/a.png": len(png("a"))}
     other.delete("sources/a.png")
     other.delete("sources/a.png")
     assert not any_store.exists("sources/a.png")
@@ -93,13 +101,6 @@ def test_a_misspelt_bucket_is_refused_at_once(s3):
         Store.open("s3://tetss/store")
 
 
-def test_a_damaged_file_is_named(store):
-    store.put("tables/edits/2027.parquet", b"not Parquet at all")
-    for read in (lambda: store.rows(EDITS), lambda: ask(store, "FROM edits")):
-        with pytest.raises(StoreError, match=r"2027\.parquet"):
-            read()
-
-
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
@@ -111,6 +112,10 @@ def test_a_damaged_file_is_named(store):
         ('{"url": "https://host/a?sig=hunter2", "n": 1}', '{"url": "https://host/a?...", "n": 1}'),
         ("https://host:8080/a@2x.png", "https://host:8080/a@2x.png"),
         ("file:///photos/a@2x.png", "file:///photos/a@2x.png"),
+        ("https://host/a.png#access_token=hunter2", "https://host/a.png"),
+        ("https://host/get.png?~0123abcd: 404", "https://host/get.png?~0123abcd: 404"),
+        ("https://host/get.png?~0123abcd&sig=hunter2", "https://host/get.png?..."),
+        ("s3://bucket/shot#2.png", "s3://bucket/shot#2.png"),
         ("six dogs? me@home", "six dogs? me@home"),
     ],
 )
@@ -120,7 +125,7 @@ def test_redaction(text, shown):
 
 def test_credentials_reach_neither_tables_nor_messages(store):
     url = "https://me:hunter2@127.0.0.1/a.png?token=hunter2"
-    record_run(store, "r", [failure(url, error=f"Cannot read {url}.")], manifest=url)
+    record_run(store, "r", [failure(url, error=f"Cannot read {url}.", meta={"page": url})], manifest=url)
     assert "hunter2" not in str(ask(store, "FROM results JOIN runs USING (run_id)"))
     for bad in ("memory://me:hunter2@bucket/store", "nosuch://me:hunter2@bucket/store"):
         with pytest.raises(StoreError) as refusal:

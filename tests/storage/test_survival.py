@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from storage import compaction, remote, sql
+from storage import compaction, table_files
 from storage.compaction import compact, sweep
 from storage.errors import StoreError
 from storage.rows import to_arrow
@@ -190,19 +190,23 @@ def test_queries_are_right_while_others_commit_and_compact(any_store):
 
 def test_a_query_whose_files_are_compacted_away_runs_again(any_store, monkeypatch, no_settling):
     fill(any_store, 3)
-    monkeypatch.setattr(remote, "ONE_REQUEST", 0)  # as for large files, which are not held in memory
-    first = f"getvariable('ql_store') || '/{min(any_store.commits(OUTCOMES))}'"
-    stale, connect, tries = [f"FROM read_parquet({first})"], sql.connect, []
+    monkeypatch.setattr(table_files, "ONE_REQUEST", 0)  # as for large files, which are not held in memory
+    commits, listings = table_files.TableFiles._commits, []
 
-    def connect_before_a_compaction(store):
-        connection = connect(store)
-        tries.append(connection.execute(f"CREATE VIEW listed AS {stale.pop() if stale else 'FROM results'}"))
-        compact(store)
-        return connection
+    def list_before_a_compaction(self, folder):
+        listings.append(commits(self, folder))
+        compact(any_store)
+        return listings[-1]
 
-    monkeypatch.setattr(sql, "connect", connect_before_a_compaction)
-    assert len(ask(any_store, "FROM listed")) == 3
-    assert len(tries) == 2
+    monkeypatch.setattr(table_files.TableFiles, "_commits", list_before_a_compaction)
+    assert len(ask(any_store, "FROM ql_files('outcomes')")) == 3
+    assert list(map(len, listings)) == [3, 1]
+
+
+def test_ctrl_c_while_a_query_lists_its_files_is_no_error_of_the_query(store, monkeypatch):
+    monkeypatch.setattr(store, "sizes", lambda folder: signal.default_int_handler(signal.SIGINT, None))
+    with pytest.raises(KeyboardInterrupt):
+        ask(store, "FROM results")
 
 
 def test_a_query_for_a_file_that_never_was_fails(store):

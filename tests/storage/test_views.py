@@ -19,6 +19,7 @@ CONTRACT = """run_id image caption instruction kind method seed status error reu
 source_count target_class target_count target_boxes found_count oa ap edit_happened success clip_score image_reward
 kept_psnr attempts seconds"""
 VIEWS = ["results", "latest", "leaderboard", "by_count", "trend", "failures", "distinct_results"]
+VIEWS += ["current_results", "review_agreement"]
 VIEWS += [table.name for table in TABLES if table is not OUTCOMES]
 
 
@@ -143,9 +144,10 @@ def test_a_stock_client_reads_a_store_during_a_run_and_after_a_move(store, tmp_p
     record_run(store, "1", [outcome("a"), failure("b", edit_key=None)])
     compact(store)
     record_run(store, "2", [outcome("a", reused=True)], planned=2, end=False)
+    store.put("tables/outcomes/._x.parquet", b"Mac OS X")
     moved = tmp_path / "moved [old] run=1"
     shutil.move(store.root, moved)
-    sql, expected = [f"FROM {view}" for view in VIEWS], [3, 1, 1, 2, 2, 1, 2, 2, 0, 0, 0, 0, 0]
+    sql, expected = [f"FROM {view}" for view in VIEWS], [3, 1, 1, 2, 2, 1, 2, 2, 0, 2, 0, 0, 0, 0, 0, 0, 0]
     assert client(moved, f"SET VARIABLE ql_store = '{moved}';", sql) == expected
     assert len(ask(Store.open(moved), "FROM results")) == 3
     monkeypatch.chdir(moved)

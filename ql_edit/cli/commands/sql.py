@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from flows.defaults import DEFAULT_STORE
 from ql_edit.cli.options import StoreOption
@@ -14,11 +14,15 @@ def command(
     store: StoreOption = DEFAULT_STORE,
     form: Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print it.")] = "table",
 ) -> None:
-    """Query the views: results, latest, leaderboard, by_count, trend, failures, runs."""
+    """Query the views: current_results, results, latest, leaderboard, by_count, trend, failures, runs."""
     from storage.files import Files
     from storage.printing import FORMATS
     from storage.sql import stream
 
-    answer = stream(Files.open(store), sql)
+    files = Files.open(store)
+    answer = stream(files, sql)
     if answer.columns:
         sys.stdout.writelines(FORMATS[form](answer))
+    # A script must not take an answer that lacks a damaged file's rows for the whole.
+    if files.damaged:
+        raise Exit(1)

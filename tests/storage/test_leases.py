@@ -7,17 +7,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import pytest
-
-from storage.store import Store
-from tasks.common.leases import hold
+from storage.leases import hold
 from tests.support.batches import wait_for
 from tests.support.history import ROOT
-
-
-@pytest.fixture
-def store(tmp_path):
-    return Store.open(tmp_path / "store", create=True)
 
 
 @contextmanager
@@ -26,7 +18,7 @@ def holder(store, seconds):
     script = f"""
 import sys
 from storage.store import Store
-from tasks.common.leases import hold
+from storage.leases import hold
 with hold(Store.open(sys.argv[1]), ["a"], "theirs", {seconds}):
     print(flush=True)
     sys.stdin.read()
@@ -66,7 +58,7 @@ def test_one_holder_at_a_time(store):
 
 
 def test_the_wait_is_logged_and_a_killed_holder_frees_its_keys(store, caplog):
-    caplog.set_level(logging.INFO, "tasks")
+    caplog.set_level(logging.INFO, "storage")
     with holder(store, 3600) as process:
         assert take(store, ["b"]).wait(60)
         taken = take(store, ["b", "a"])

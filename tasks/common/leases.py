@@ -1,3 +1,0 @@
-from storage.leases import hold
-
-__all__ = ["hold"]
