@@ -17,7 +17,6 @@ from flows.logs import show_info
 from flows.pool import check_pool, work_on_pool
 from flows.shards import give_up, work_shard
 from qlcore.errors import Refused, explain
-from qlcore.threads import one_ahead
 from storage.errors import StoreError
 from storage.store import Store
 from tasks.common import progress
@@ -126,7 +125,7 @@ def _work(store: Store, plan: Plan, workers: int) -> None:
     if not plan.shards:
         return
     artifact = cast(UUID, create_progress_artifact(100 * done / rows, description="Rows with a result"))
-    with closing(one_ahead(partial(ingest, store, plan), plan.shards)) as shards:
+    with closing(ingest(store, plan)) as shards:
         finished = work_on_pool(store, plan, shards, workers) if workers else _work_here(store, plan, shards)
         for count, shard in enumerate(finished, 1):
             done += plan.shards[shard.number - 1].rows

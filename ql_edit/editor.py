@@ -7,7 +7,7 @@ import operator
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from PIL import Image
@@ -71,7 +71,7 @@ class Editor:
     """One pack and one method. Models are loaded at the first edit and stay loaded. Use it from one thread at a time.
 
     `settings` are as for `--set`, such as `{"finetune.steps": 300}`. `objects` is a data set whose labelled objects
-    edits may copy.
+    edits may copy. It is read once.
     """
 
     def __init__(
@@ -87,6 +87,8 @@ class Editor:
         self.settings = resolve(self.pack.settings, settings or {})
         self._method, self._objects = find_method(method), objects
         self._files, self._entries = PictureFiles(), cache(read_objects)
+        self._donor_picture = with_recent_pictures(lambda image_key: self._files.by_key[image_key].load())
+        self._banks = lru_cache(maxsize=1)(self._new_banks)
         self._layouts: dict[Hashable, Layout] = {}
         self._adapters: dict[Hashable, BakedAdapter] = {}
         check_device(self.pack, self.settings.runtime)
@@ -102,7 +104,7 @@ class Editor:
         return Models(self.pack, self.settings.runtime)
 
     @overload
-    def edit(  # type: ignore[overload-overlap]
+    def edit(
         self,
         images: PictureLike,
         instructions: InstructionLike | None = None,
@@ -161,7 +163,7 @@ class Editor:
     def _read(
         self, asked: list[Arguments], seed: int, objects: str | os.PathLike[str] | None
     ) -> list[_Record | ItemError]:
-        given = {id(value): value for one in asked for value in (one.image, one.background)}
+        given: dict[int, Any] = {id(value): value for one in asked for value in (one.image, one.background)}
         # A picture that serves many edits is decoded once, and the models see that it is one.
         decoded = cache(lambda identity: _with_digest(picture_of(given[identity])))
         bank_of = self._banks(objects, seed)
@@ -187,17 +189,16 @@ class Editor:
 
         return [read(arguments) for arguments in asked]
 
-    def _banks(
+    def _new_banks(
         self, objects: str | os.PathLike[str] | None, seed: int
     ) -> Callable[[tuple[str, ...]], ObjectBank | None]:
         if objects is None or not self._method.uses_bank(self.pack, supplied=True):
             return lambda classes: None
         donors = DonorPictures(self._entries(os.fspath(objects)), self._files, supplied=True, salt=[seed])
-        load = with_recent_pictures(lambda image_key: self._files.by_key[image_key].load())
 
         def bank_of(classes: tuple[str, ...]) -> ObjectBank | None:
             pictures = dict.fromkeys(picture for label in classes for picture in donors.choice(None, label))
-            return ObjectBank(list(pictures), load) if classes else None
+            return ObjectBank(list(pictures), self._donor_picture) if classes else None
 
         return cache(bank_of)
 
@@ -211,7 +212,7 @@ class Editor:
     def _plan(self, records: list[_Record]) -> list[_Record | ItemError]:
         def plan(record: _Record) -> Target:
             assert record.layout
-            place = record.known.caption and record.known.caption.place
+            place = record.known.caption.place if record.known.caption else None
             return plan_target(record.layout, record.edit, record.seed, place, record.source)
 
         return in_threads(lambda record: _with(record, target=attempt(partial(plan, record))), records)

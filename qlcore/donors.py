@@ -46,12 +46,20 @@ class DonorPictures:
     """The pictures of a data set that have a whole object of a class. It reads only as many as are asked for.
 
     A manifest's own pictures give only within their split. Those that the user supplies for the purpose give to every
-    split, and their held-out ones to none.
+    split, and their held-out ones to none. Nor do copies of the held-out pictures of the manifest `beside` them.
     """
 
-    def __init__(self, entries: Sequence[Entry], files: PictureFiles, *, supplied: bool, salt: object = None) -> None:
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        files: PictureFiles,
+        *,
+        supplied: bool,
+        salt: object = None,
+        beside: Sequence[Entry] = (),
+    ) -> None:
         self.supplied = supplied
-        self._entries, self._files, self._salt = entries, files, salt
+        self._entries, self._files, self._salt, self._beside = entries, files, salt, beside
         self._found: dict[tuple[str | None, str], tuple[list[BankPicture], Iterator[BankPicture]]] = {}
         self._keys: dict[int, set[str]] = {}
 
@@ -114,7 +122,8 @@ class DonorPictures:
     @cached_property
     def _held_out(self) -> set[str]:
         """By content, since data sets often have one picture in two splits."""
-        return {file.key for _, file in self._readable([e for e in self._entries if e.split not in TRAINING])}
+        entries = [entry for entry in (*self._entries, *self._beside) if entry.split not in TRAINING]
+        return {file.key for _, file in self._readable(entries)}
 
     def _readable(self, entries: Sequence[Entry]) -> list[tuple[Entry, PictureFile]]:
         self._files.inspect({entry.url: entry.image for entry in entries})

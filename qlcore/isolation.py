@@ -22,6 +22,7 @@ def isolated(
     When a batch raises, its unanswered items are tried again in halves, until the error belongs to one item.
     Refused and the `fatal` errors concern every item, and are let through.
     """
+    spreading = (Refused, *fatal)
     batches = [list(range(len(items)))] if items else []
     while batches:
         left = dict(enumerate(batches.pop()))
@@ -30,7 +31,7 @@ def isolated(
                 yield left.pop(position), result
             if left:
                 raise RuntimeError("The batch ended without this item's result.")
-        except (Refused, *fatal):
+        except spreading:
             raise
         except Exception as error:
             rest = list(left.values())
@@ -51,5 +52,8 @@ def isolated_list(work: Callable[[list[T]], Sequence[R | ItemError]], items: Seq
 
 def attempt(work: Callable[[], R], fatal: tuple[type[Exception], ...] = ()) -> R | ItemError:
     """`isolated`, for one item."""
-    [(_, result)] = isolated(lambda _: [(0, work())], [None], fatal)
-    return result
+
+    def batch(_: list[None]) -> list[tuple[int, R | ItemError]]:
+        return [(0, work())]
+
+    return dict(isolated(batch, [None], fatal))[0]

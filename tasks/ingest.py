@@ -1,13 +1,14 @@
 """Putting a shard into the store: its spec, and each picture that it needs, upright and without metadata."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from qlcore.errors import ItemError
 from qlcore.images import encode_png
 from qlcore.isolation import attempt
 from qlcore.picture_files import PictureFile
-from qlcore.threads import in_threads
+from qlcore.threads import in_threads, one_ahead
 from storage.errors import StoreError
 from storage.schemas import OUTCOMES
 from storage.store import Store
@@ -16,12 +17,19 @@ from tasks.common.shard import Item, Picture, Shard, Source, output_path
 from tasks.plan import Plan
 
 
-def ingest(store: Store, plan: Plan, shard: Shard) -> Shard:
-    """The shard as saved. Rows whose file does not decode get their outcome here, and are left out of it."""
-    files = {source.path: plan.sources[source.image_key] for source in shard.sources}
+def ingest(store: Store, plan: Plan) -> Generator[Shard, None, None]:
+    """The plan's shards as saved. The next is being put into the store while the caller works on one."""
+    return one_ahead(partial(_ingest, store, plan, set()), plan.shards)
+
+
+def _ingest(store: Store, plan: Plan, copied: set[str], shard: Shard) -> Shard:
+    """Rows whose file does not decode get their outcome here, and are left out of the shard."""
+    # Most shards have the same bank.
+    files = {source.path: plan.sources[source.image_key] for source in shard.sources if source.path not in copied}
     keys = (item.request_key for picture in shard.pictures for item in picture.items)
     files |= {output_path(key): plan.made_elsewhere[key] for key in keys if key in plan.made_elsewhere}
     errors = _copy(store, files)
+    copied |= files.keys() - errors.keys()
 
     def error_of(picture: Picture, item: Item) -> ItemError | None:
         paths = (picture.source, item.background and item.background.path, output_path(item.request_key))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from typer import Exit
 
+from flows.logs import show_info
 from ql_edit.cli.signals import stoppable
 from ql_edit.cli.terminal import print_plan, print_query, print_summary, watched
 from ql_edit.runner import run, server_on_demand
@@ -23,6 +24,7 @@ __all__ = ["dry_run", "finish_study", "run", "run_and_report", "session"]
 @contextmanager
 def session() -> Iterator[None]:
     """Runs within this show their progress, stop on a signal, and share one server and one set of loaded models."""
+    show_info()
     with stoppable(), watched(), server_on_demand():
         yield
 

@@ -167,6 +167,14 @@ METHODS = {
     "prompt-only": Method("baselines.prompt_only", ("canvas", "edit"), ("backbone",), unet="backbone"),
     "sdedit": Method("baselines.sdedit", ("canvas", "edit", "baselines.sdedit"), ("backbone",), unet="backbone"),
     "ip-adapter": Method("baselines.ip_adapter", ("canvas", "edit", "adapter.site"), ADAPTER_ROLES, unet="backbone"),
+    "inpaint": Method(
+        "baselines.inpaint",
+        (
+            *("canvas", "edit.steps", "edit.guidance", "inpaint.prompt", "inpaint.negative_prompt"),
+            *("anchored.class_strength", "anchored.style_strength"),
+        ),
+        unet="inpainter",
+    ),
     "ledits": Method("baselines.ledits", ("canvas", "edit.steps", "baselines.ledits"), ("backbone",)),
 }
 

@@ -37,8 +37,9 @@ def key_items(checked: CheckedRequest, files: PictureFiles) -> KeyedItems:
     """Reads each input file once."""
     others = (url for _, asked in checked.instructions for one in asked for url in (one.result, one.background) if url)
     files.inspect({url: shown(url) for url in others} | {entry.url: entry.image for entry, _ in checked.instructions})
-    supplied = checked.request.objects is not None
-    keyed = KeyedItems(DonorPictures(checked.donor_entries, files, supplied=supplied, salt=checked.seeds))
+    objects, entries = checked.objects, checked.entries
+    donors = DonorPictures(objects or entries, files, supplied=bool(objects), salt=checked.seeds, beside=entries)
+    keyed = KeyedItems(donors)
     row_ids = count()
     for entry, instructions in checked.instructions:
         picture = _picture(checked, entry, files, keyed)

@@ -53,8 +53,9 @@ class CheckedRequest:
     """Each method's `variant` and `label`."""
     seeds: list[int]
     instructions: Instructions
-    donor_entries: list[Entry]
-    """The pictures of `objects`, or else all of the manifest's."""
+    entries: list[Entry]
+    """All of the manifest's, with or without instructions."""
+    objects: list[Entry] | None
 
     @property
     def notes(self) -> list[str]:
@@ -89,7 +90,7 @@ def check(request: RunRequest, asked: Instructions | None = None) -> CheckedRequ
     if (rows := sum(len(its) for _, its in instructions) * len(methods) * len(seeds)) > MAX_REQUESTS:
         raise Refused(f"This is {rows:,} edits; the limit is {MAX_REQUESTS:,}. Split it into several runs.")
     _check_results(instructions, wanted=request.made_by is not None)
-    donor_entries = read_objects(request.objects) if request.objects else [entry for entry, _ in asked]
+    objects = read_objects(request.objects) if request.objects else None
 
     roles = check_models(pack, settings, methods.values())
     fingerprints = {role: fingerprint(pack, role) for role in sorted(roles)}
@@ -110,7 +111,8 @@ def check(request: RunRequest, asked: Instructions | None = None) -> CheckedRequ
         variants={name: keys.variant(name, method) for name, method in methods.items()},
         seeds=seeds,
         instructions=instructions,
-        donor_entries=donor_entries,
+        entries=[entry for entry, _ in asked],
+        objects=objects,
     )
 
 

@@ -23,9 +23,8 @@ def imported(done):
 def test_help_lists_every_command_and_imports_nothing_heavy(tmp_path):
     done = call_ql(tmp_path, "--help", python=IMPORTS)
     listed = re.findall(r"^  ([a-z]+) ", done.stdout, re.MULTILINE)
-    assert " ".join(listed) == (
-        "augment bench compact curve dataset demo doctor export fetch prune report review run score sql status up verify"
-    )
+    assert " ".join(listed[:9]) == "augment bench compact curve dataset demo doctor export fetch"
+    assert " ".join(listed[9:]) == "prune report review run score sql status up verify"
     assert "typer" in imported(done)
     assert not imported(done) & {"torch", "prefect", "duckdb", "pyarrow", "numpy", "pydantic"}
 

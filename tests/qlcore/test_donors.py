@@ -22,9 +22,9 @@ def entry(tmp_path):
     return write
 
 
-def givers(entries, split, *, supplied):
+def givers(entries, split, **options):
     files = PictureFiles()
-    chosen = DonorPictures(entries, files, supplied=supplied).choice(split, "cat")
+    chosen = DonorPictures(entries, files, **options).choice(split, "cat")
     return sorted(files.by_key[picture.image_key].name for picture in chosen)
 
 
@@ -34,6 +34,7 @@ def test_no_held_out_pixels_reach_another_split_even_under_another_name(entry):
     assert givers(entries, "val", supplied=False) == ["b"]
     assert givers(entries, None, supplied=False) == []
     assert [givers(entries, split, supplied=True) for split in ("train", "val", None)] == [["a"]] * 3
+    assert givers([entry("d", 4), entry("twin-of-b", 2)], "train", supplied=True, beside=entries) == ["d"]
 
 
 def test_few_pictures_are_read_and_one_that_is_no_longer_chosen_is_still_in_the_bank(entry, monkeypatch):
