@@ -41,7 +41,10 @@ _DIRECTIONS = ("left", "right", "up", "down")
 def edit_in(row: Row, known: frozenset[str]) -> Edit:
     """Raises Refused."""
     names = [name for name in (*columns.EXPLICIT, *columns.DETAILS) if name in row.cells]
-    given = {name.replace("color", "colour"): "" if name in ("box", "background") else tidy(str(row.text(name))) for name in names}  # fmt: skip
+    given = {
+        name.replace("color", "colour"): "" if name in ("box", "background") else tidy(str(row.text(name)))
+        for name in names
+    }
     deciding = [name for name in DECIDING if name in given and (name != "material" or "colour" not in given)]
     if len(deciding) != 1:
         raise Refused(f"An edit needs exactly one of the columns {', '.join(DECIDING)}; it has {', '.join(given)}.")

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from qlcore.errors import Refused
 from qlcore.language.classes import classes_meant
+from qlcore.language.function_words import ADVERBS_OF_PLACE
 from qlcore.language.names import joined_name, name_in
 from qlcore.language.nouns import class_name, is_plural, plural
 from qlcore.language.syntax import Clause, NotUnderstood, Part, readings, written
@@ -71,9 +72,10 @@ def _caption(clauses: Sequence[Clause]) -> Caption:
             sentence, ended = True, not place
         if place and (listed or (not counts and part.words and not part.lead)):
             ended = True
+        held = part.link in ("and", ",", "with") or (part.verb and part.indefinite)
         if not ended and (place or _starts_place(part)):
             place.append(part)
-        elif part.words and (not index or listed or (not ended and (part.link in ("and", ",", "with") or (part.verb and part.indefinite))) or not counts):  # fmt: skip
+        elif part.words and (not counts or listed or (held and not ended)):
             try:
                 _count(counts, *_group(part))
             except NotUnderstood:
@@ -106,15 +108,7 @@ def _parts(clause: Clause) -> list[Part]:
                 joined[-1] = joined_name(last, part)
             else:
                 joined.append(replace(part, link="with"))
-        elif not part.lead and part.words in (("underwater",), ("indoors",), ("outdoors",)) and joined:
-            joined.append(replace(part, link="in"))
-        elif (
-            part.head in ("underwater", "indoors", "outdoors")
-            and part.words[1:]
-            and not any(map(_starts_place, joined))
-        ):
-            joined += [part.with_words(part.words[:-1]), Part(link="in", words=(part.head,), phrase=part.head)]
-        elif part.head in ("underwater", "indoors", "outdoors") and part.verb:
+        elif part.phrase in ADVERBS_OF_PLACE and joined:
             joined.append(replace(part.bare, link="in"))
         else:
             joined.append(part)

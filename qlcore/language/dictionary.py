@@ -2,8 +2,13 @@
 
 from functools import lru_cache
 
+from qlcore.language import verbs
 from qlcore.language.vocabulary import ING_NOUNS
+from qlcore.language.words import word_set
 
+_NOUNS_TOO = word_set("remote accessory top bar")
+_VERBS = verbs.ALL | verbs.ACTIONS | verbs.VANISH | verbs.BLEND | verbs.DEPICT | verbs.KEEP | verbs.BECOME
+_VERB_ENDINGS = ("ify", "ize", "ise", "ate", "en")
 _ADJECTIVE_ENDINGS = ("ful", "ous", "ish", "less", "esque", "able", "ible", "ical", "istic", "ed", "ing", "like")
 
 
@@ -21,10 +26,12 @@ def verb_form(word: str) -> str | None:
 
 def may_be_noun(word: str) -> bool:
     """A word that the dictionary lacks is taken for one, as names of products and breeds are."""
-    if word in ING_NOUNS or " " in word:
+    if word in ING_NOUNS or word in _NOUNS_TOO or " " in word:
         return True
     if lemmas := _lemmas(word):
-        return "NOUN" in lemmas and verb_form(word) != "ing"
+        # The dictionary has some nouns only as verbs: "pan", "log".
+        overlooked = set(lemmas) == {"VERB"} and verb_of(word) not in _VERBS and not word.endswith(_VERB_ENDINGS)
+        return ("NOUN" in lemmas and verb_form(word) != "ing") or (overlooked and verb_form(word) in ("base", "s"))
     return not is_adjective(word)
 
 
@@ -43,6 +50,13 @@ def is_manner(word: str) -> bool:
     """An adverb such as "gently"."""
     lemmas = _lemmas(word)
     return word.endswith("ly") and (set(lemmas) == {"ADV"} or (not lemmas and is_adjective(word[:-2])))
+
+
+def participle(verb: str) -> str:
+    """Such as "sitting"."""
+    from lemminflect import getAllInflections
+
+    return str(getAllInflections(verb, "VERB").get("VBG", [verb])[0])
 
 
 @lru_cache(maxsize=2**16)

@@ -1,10 +1,11 @@
 """The closed classes of words, which hold a sentence together."""
 
-from qlcore.language.words import word_set
+from qlcore.language.dictionary import is_manner
+from qlcore.language.words import NUMBERS, word_set
 
 DETERMINERS = word_set(
     "a an the this that these those some any all each every another no both its his her their my our your several many"
-    " a_few few much"
+    " a_few few much only"
 )
 PRONOUNS = {word: word for word in word_set("it them this that these those there everything me")} | {
     "him": "it",
@@ -24,6 +25,7 @@ _PREPOSITIONS = {
     "below": "below under underneath beneath",
     "next to": "next_to beside besides near nearby near_to close_to alongside adjacent_to against among amongst amid"
     " amidst around closest_to nearest_to closer_to nearer_to",
+    "far from": "farthest_from furthest_from",
     "in front of": "in_front_of infront_of before ahead_of",
     "behind": "behind in_back_of",
     "between": "between in_between",
@@ -43,9 +45,10 @@ PREPOSITIONS = {word: meaning for meaning, words in _PREPOSITIONS.items() for wo
 }
 """Each with the one that stands for all of its meaning."""
 
+ADVERBS_OF_PLACE = word_set("underwater indoors outdoors")
 CONJUNCTIONS = word_set("and & + , plus as_well_as along_with together_with")
 BREAKS = word_set(". ; ! ? : then and_then after_that afterwards but while whilst")
-AUXILIARIES = word_set("is are was were be been being 's 're has have had")
+AUXILIARIES = word_set("is are was were be been being 's 're has have had take_place takes_place")
 MODALS = word_set(
     "should shall must will would could can may might ought_to needs_to need_to has_to have_to is_to are_to to_be"
 )
@@ -53,8 +56,9 @@ RELATIVES = word_set("that which who")
 NEGATIONS = word_set("not never don't dont do_not doesn't shouldn't isn't aren't cannot can't or if unless either nor")
 
 OPENERS = word_set(
-    "can_you could_you would_you will_you would_you_mind can_we could_we shall_we let's lets let_us we_should you_should"
-    " we_need_to you_need_to we_must i_want_you_to i'd_like_you_to i_would_like_you_to i_need_you_to i_want_to i_need_to"
+    "can_you could_you would_you will_you would_you_mind can_we could_we shall_we let's lets let_us we_should"
+    " you_should we_need_to you_need_to we_must"
+    " i_want_you_to i'd_like_you_to i_would_like_you_to i_need_you_to i_want_to i_need_to"
     " i'd_like_to i_would_like_to try_to try go_ahead_and it's_time_to help_me help_me_to is_it_possible_to"
     " would_it_be_possible_to how_about what_about why_not now next first finally lastly hi hello hey ok okay can_i"
     " could_i do_you_think_you_could i_was_wondering_if_you_could are_you_able_to be_sure_to make_sure_to see"
@@ -84,3 +88,37 @@ ONE_WORD = word_set(
     "as_big as_large as_small black_and_white walk_in drive_in built_in close_up pick_up left_hand right_hand"
 )
 """Several words that act as one."""
+
+ALL = frozenset().union(
+    DETERMINERS,
+    PRONOUNS,
+    PREPOSITIONS,
+    CONJUNCTIONS,
+    BREAKS,
+    AUXILIARIES,
+    MODALS,
+    RELATIVES,
+    NEGATIONS,
+    STAYING,
+    NUMBERS,
+) | {"'"}
+PAUSES = BREAKS | CONJUNCTIONS
+_MEANINGFUL_ADVERBS = DEGREES.keys() | word_set("only partly partially nearly approximately vertically diagonally")
+
+
+def is_open(word: str) -> bool:
+    """Whether the word is a noun, a verb, an adjective or an adverb."""
+    return bool(word) and word not in ALL
+
+
+def is_auxiliary(word: str) -> bool:
+    return word in AUXILIARIES or word in MODALS
+
+
+def starts_noun_phrase(word: str) -> bool:
+    return word in DETERMINERS or word in PRONOUNS or word in NUMBERS or word.isdecimal()
+
+
+def is_filler(word: str) -> bool:
+    """Whether the word changes nothing that an edit could show, as "please" and "gently" do not."""
+    return word in FILLERS or (word not in _MEANINGFUL_ADVERBS and is_manner(word))

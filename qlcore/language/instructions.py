@@ -14,8 +14,8 @@ from qlcore.edits import Edit, Reference, Where, chain
 from qlcore.errors import Refused
 from qlcore.language import verbs
 from qlcore.language.keeping import SURROUNDINGS, kept_in
-from qlcore.language.kinds import READERS, count, style
-from qlcore.language.names import is_picture
+from qlcore.language.kinds import READERS, count, scene, style
+from qlcore.language.names import is_picture, names_medium
 from qlcore.language.new_objects import where_in
 from qlcore.language.orders import Order, is_purpose, order_in, without_picture, without_purpose
 from qlcore.language.phrasing import phrase, reading
@@ -116,7 +116,7 @@ def _with_places_joined(clauses: Sequence[Clause]) -> list[Clause]:
 
 
 def _is_style(clause: Clause) -> bool:
-    return any(map(style.names_medium, clause.parts))
+    return any(map(names_medium, clause.parts))
 
 
 def _introduces(order: Order) -> bool:
@@ -127,9 +127,8 @@ def _introduces(order: Order) -> bool:
 
 def _only(order: Order, *, alone: bool) -> Edit | None:
     """What "keep only the dog" and "leave just two" remove."""
-    parts = [replace(part, words=tuple(word for word in part.words if word != "only")) for part in order.parts]
-    said = parts != order.parts
-    parts = [part for part in parts if part.words or part.number or part.pronoun]
+    parts = order.parts
+    said = bool(parts) and "only" in parts[0].determiners
     if alone and parts and parts[0].number and not parts[0].definite:
         return count.read(Order("keep", parts))[0]
     if alone and said:
@@ -142,13 +141,16 @@ def _only(order: Order, *, alone: bool) -> Edit | None:
 def _joined(steps: list[Edit], order: Order) -> list[Edit]:
     """The steps with the order's. A removal and what is put in its place are one class edit."""
     last = steps[-1] if steps else None
-    vacated = [part for part in order.parts if part.link == "in" and part.head == "place" and part.definite]
+    vacated = [part for part in order.parts if part.text in ("in place", "in its place", "in their place")]
     refers = order.verb in verbs.REPLACE and order.parts[:1] and order.parts[0].pronoun in ("it", "them")
-    if last and (vacated or refers) and (last.operation == "remove" or last.background == "transparent"):
+    if last and last.background == "transparent" and order.parts[1:] and order.parts[0].pronoun == "it":
+        # In "remove the background and make it white" it is the background, but in "... and put it on a beach" not.
+        behind = [Part(words=("background",), phrase="background")] if order.verb not in verbs.PUT else order.parts[:1]
+        with suppress(NotUnderstood):
+            return [*steps[:-1], *scene.read(Order(order.verb, [*behind, *order.parts[1:]]))]
+    if last and (vacated or refers) and last.operation == "remove":
         new = [part for part in order.parts if part not in vacated]
         new = new[1:] if refers else [replace(new[0], link="with", lead="with"), *new[1:]] if new else []
-        if last.background:
-            return [*steps[:-1], *_edits(Order("replace", [Part(words=("background",), phrase="background"), *new]))]
         one = (last.which and last.which.count == 1) or last.number == 1 or not refers or order.parts[0].pronoun == "it"
         pronoun = "it" if one else "them"
         change, *more = _edits(Order("replace", [Part(pronoun=pronoun, phrase=pronoun), *new]))
@@ -167,6 +169,9 @@ def _edits(order: Order, depth: int = 0) -> list[Edit]:
             except NotUnderstood as error:
                 hint = hint if hint.args else error
     verb, parts = shorter
+    if parts[1:] and parts[1].form == "to" and _introduces(Order(verb, parts[:1])):
+        # "Edit the photo to remove the car."
+        return _edits(Order(parts[1].verb, [parts[1].bare, *parts[2:]]), depth + 1)
     for index in range(1, len(parts) if depth < MOST_STEPS else 0):
         part = parts[index]
         styled = part.link == "in" and part.head.endswith("style")
@@ -190,7 +195,16 @@ def _settled(step: Edit, before: Sequence[Edit], spared: tuple[Reference, ...]) 
     if step.which != PREVIOUS:
         return step
     last = next((edit for edit in reversed(before) if edit.kind not in ("scene", "style") or edit.subject), None)
-    if not last or step.kind == "scene" or (not last.subject and not last.which and last.operation != "add" and (not last.number or last.kind == "count")):  # fmt: skip
+    if (
+        not last
+        or step.kind == "scene"
+        or (
+            not last.subject
+            and not last.which
+            and last.operation != "add"
+            and (not last.number or last.kind == "count")
+        )
+    ):
         return replace(step, which=None)
     if last.kind == "scene":
         return replace(step, subject=last.subject, which=None)

@@ -28,7 +28,7 @@ def kept_in(parts: Sequence[Part]) -> list[Reference]:
         if part.verb == "stay":
             part = part.bare
         part = part.with_words(words)
-        if not part.words and not part.pronoun:
+        if not (part.words or part.pronoun) or (part.link == "in" and is_abstract(part.head)):
             continue
         if part.link in ("and", ",") or not groups or not part.lead:
             groups.append([part.bare])

@@ -6,11 +6,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from qlcore.edits import Region
+from qlcore.language.colours import ALSO_THINGS, css_colour
 from qlcore.language.dictionary import may_be_noun
 from qlcore.language.nouns import class_name, is_plural, plural
 from qlcore.language.syntax import NotUnderstood, Part
 from qlcore.language.tokens import may_be_adjective
-from qlcore.language.vocabulary import BACKGROUND, COMPOUNDS, FLAWS, MATERIALS, PICTURE, is_abstract
+from qlcore.language.vocabulary import (
+    ABSTRACT,
+    BACKGROUND,
+    COMPOUNDS,
+    FLAWS,
+    MATERIALS,
+    MEDIA,
+    PICTURE,
+    STYLE_WORDS,
+    is_abstract,
+)
 from qlcore.language.words import NAME, NUMBERS, word_set
 
 _SIDES = {
@@ -27,6 +38,9 @@ _SIDES = {
     for word in word_set(words)
 }
 PARTS_OF_PICTURE = word_set("side corner edge part area half portion section region quadrant end far most")
+_NO_NAMES = _SIDES.keys() - {"top", "base"} | word_set(
+    "side corner small large big tiny and black_and_white more fewer less"
+)
 _WHOLE = word_set("whole entire original current given overall full provided input same")
 
 
@@ -36,11 +50,6 @@ class Name(NamedTuple):
     several: bool
     """The noun is plural."""
 
-    @property
-    def any_number(self) -> bool:
-        """Its plural is the same word, as with "sheep"."""
-        return plural(self.label) == self.label
-
 
 def name_in(part: Part, *, abstract: bool = False) -> Name:
     """Raises NotUnderstood unless the words are adjectives and then the name of a thing."""
@@ -49,18 +58,18 @@ def name_in(part: Part, *, abstract: bool = False) -> Name:
         return Name(part.exact, words[:-1], words[-1] == plural(part.exact) != part.exact)
     start = 1 + max((index for index, word in enumerate(words[:-1]) if _describes(word)), default=-1)
     noun = " ".join(words[start:])
+    nominal = may_be_noun(part.head) or (len(words) == 1 and bool(part.determiners or part.number))
     runs_on = any(is_plural(word) and word not in ("sports", "clothes", "glasses") for word in words[start:-1])
-    if not re.fullmatch(NAME, noun) or len(words) - start > 4 or runs_on or not may_be_noun(part.head):
+    if not re.fullmatch(NAME, noun) or len(words) - start > 4 or runs_on or not nominal:
         raise NotUnderstood
     if not all(re.fullmatch(r"[\w,&' -]+", word) for word in words):
         raise NotUnderstood
-    if (
-        part.head in _SIDES.keys() - {"top", "base"}
-        or part.head in ("side", "corner")
-        or (part.head in BACKGROUND and not abstract)
-    ):
+    # In "make the dog red" and "move the dog left" the last word is no part of the name.
+    if part.head in _NO_NAMES or (css_colour(part.head) and part.head not in ALSO_THINGS):
         raise NotUnderstood
-    if not abstract and is_abstract(part.head.partition(" of ")[0]) and part.head not in COMPOUNDS:
+    if part.head in BACKGROUND and not abstract:
+        raise NotUnderstood
+    if not abstract and is_abstract(part.head.partition(" of ")[0]) and part.head not in COMPOUNDS - ABSTRACT:
         raise NotUnderstood(f"{noun!r} is no object")
     return Name(class_name(noun), words[:start], is_plural(noun))
 
@@ -74,11 +83,18 @@ def names_flaw(part: Part) -> bool:
     return not part.exact and any(class_name(word) in FLAWS for word in part.words)
 
 
+def names_medium(part: Part) -> bool:
+    return not part.exact and class_name(part.head) in MEDIA | STYLE_WORDS
+
+
 def is_picture(part: Part) -> bool:
     """Whether the phrase means the picture that is edited: "this photo", "the image's composition"."""
     if part.owner:
         return is_picture(part.owner) and (part.head in PICTURE or part.head in BACKGROUND)
-    whole = part.head in PICTURE and set(part.words[:-1]) <= _WHOLE
+    whole = part.head in PICTURE and (
+        set(part.words[:-1]) <= _WHOLE
+        or (part.link in ("from", "of") and part.head != "frame" and part.head != "scene")
+    )
     return whole and not part.indefinite and not part.exact
 
 

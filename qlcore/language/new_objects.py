@@ -10,10 +10,10 @@ from qlcore.language.names import joined_name, name_in, names_flaw, region_in
 from qlcore.language.nouns import class_name
 from qlcore.language.references import Place, anchors_in, place_at
 from qlcore.language.syntax import NotUnderstood, Part, written
-from qlcore.language.vocabulary import GENERIC, GROUPS, PAIRS, WORN, is_abstract, is_scenery
+from qlcore.language.vocabulary import GENERIC, GROUPS, PAIRS, SURROUNDING, WORN, is_abstract, is_scenery
 from qlcore.language.words import word_set
 
-_MORE = word_set("more extra additional new other single further")
+_MORE = word_set("more extra additional new other single further second third")
 _VAGUE = word_set("some several many few a_few much any")
 _DESCRIBING = word_set("with made_of of without like , and")
 
@@ -101,9 +101,10 @@ def _with(where: Where, place: Place) -> Where:
         where = replace(where, region=region)
     if not place.relation:
         return where
-    anchors = anchors_in(place.anchor)
-    # "Amid the greenery" is on it.
-    relation = "on" if place.anchor[0].head in ("greenery", "grass", "vegetation") else place.relation
+    anchors = anchors_in(place.anchor, exactly=True)
+    relation, head = place.relation, place.anchor[0].head
+    if _ground(anchors) and (relation in ("on", "in") or place.anchor[0].head in ("greenery", "grass", "vegetation")):
+        relation = "in" if head in SURROUNDING else "on"
     if not where.relation:
         return replace(where, relation=relation, anchors=anchors)
     assert where.anchors
@@ -125,9 +126,13 @@ def _starts_place(parts: Sequence[Part]) -> bool:
         return part.definite and part.verb != "wear" and part.form != "to" and not is_abstract(part.head)
     if not (place := place_at(parts)):
         return False
-    own = part.link in ("in", "on") and {"its", "his", "her", "their"} & set(part.determiners) and parts[0] is not None
+    own = part.link in ("in", "on") and {"its", "his", "her", "their"} & set(part.determiners)
     worn = part.link == "in" and class_name(part.head) in WORN
-    return bool(place.region or part.link == "to" or not (place.anchor[0].indefinite or worn or (own and part.head in ("mouth", "hand"))))  # fmt: skip
+    return bool(
+        place.region
+        or part.link == "to"
+        or not (place.anchor[0].indefinite or worn or (own and part.head in ("mouth", "hand")))
+    )
 
 
 def _starts_looks(parts: Sequence[Part], index: int) -> bool:

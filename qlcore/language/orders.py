@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from qlcore.language import verbs
+from qlcore.language.dictionary import participle
 from qlcore.language.names import is_picture, names_flaw, region_in
 from qlcore.language.nouns import class_name
 from qlcore.language.references import RELATIONS
@@ -74,7 +75,10 @@ def _fronted(clause: Clause) -> tuple[Part, ...]:
     before = clause.before
     if not before or not before[0].lead:
         return ()
-    end = next((index for index, part in enumerate(before) if part.phrase and part.link in ("", ",") and not part.verb), len(before))  # fmt: skip
+    end = next(
+        (index for index, part in enumerate(before) if part.phrase and part.link in ("", ",") and not part.verb),
+        len(before),
+    )
     return before[:end]
 
 
@@ -85,8 +89,12 @@ def _from_statement(clause: Clause, subject: list[Part], rest: list[Part]) -> Or
         # "To the left of the man is a ship."
         return Order("add", rest)
     if not subject or not (clause.wished or passive):
-        raise NotUnderstood("it says what is, and not what should be")
+        raise NotUnderstood
     if subject[0].pronoun == "there" and verb == "be":
+        return Order("be", rest)
+    placed = any(part.link in RELATIONS and part.definite for part in rest[1:])
+    if subject[0].pronoun == "it" and verb == "be" and placed and rest[0].indefinite and not rest[0].lead:
+        # "It could be a lamp next to the sofa."
         return Order("be", rest)
     if verb in verbs.STAY or (rest and rest[0].verb == "stay") or verb in verbs.KEEP:
         return Order("keep", subject + rest)
@@ -94,14 +102,8 @@ def _from_statement(clause: Clause, subject: list[Part], rest: list[Part]) -> Or
         return Order("remove", subject + rest)
     if passive and verb in verbs.ALL:
         return Order(verb, subject + rest)
-    if not subject[0].definite and subject[0].indefinite and not (verb == "be" and rest and not rest[0].lead):
-        if verb == "join" and rest and is_picture(rest[0]):
-            return Order("be", subject + rest[1:])
-        if verb in ("be", "appear"):
-            return Order("be", subject + rest)
-        doing = Part(verb=verb, form="ing", lead=verb if clause.form != "ing" else _ing(verb))
-        direct = bool(rest) and not rest[0].lead
-        return Order("be", [*subject, replace(rest[0], verb=verb, form="ing", lead=_ing(verb)) if direct else replace(doing, lead=_ing(verb)), *rest[direct:]])  # fmt: skip
+    if subject[0].indefinite and not (verb == "be" and rest and not rest[0].lead):
+        return Order("be", subject + _as_description(verb, rest))
     if verb in verbs.BECOME | {"stand", "sit"}:
         placed = rest and rest[0].link in RELATIONS.keys() | {"to"} and rest[0].link != "into" and verb != "turn"
         return Order("put" if placed else "make", subject + rest)
@@ -110,10 +112,14 @@ def _from_statement(clause: Clause, subject: list[Part], rest: list[Part]) -> Or
     return Order(verb, subject + rest)
 
 
-def _ing(verb: str) -> str:
-    from lemminflect import getInflection
-
-    return str(getInflection(verb, "VBG")[0])
+def _as_description(verb: str, rest: list[Part]) -> list[Part]:
+    """With "a dog sitting by the door" for "let a dog sit by the door"."""
+    if verb == "join" and rest and is_picture(rest[0]):
+        return rest[1:]
+    if verb in ("be", "appear"):
+        return rest
+    direct = bool(rest) and not rest[0].lead
+    return [replace(rest[0] if direct else Part(), verb=verb, form="ing", lead=participle(verb)), *rest[direct:]]
 
 
 def without_picture(parts: Sequence[Part]) -> list[Part]:
@@ -123,7 +129,9 @@ def without_picture(parts: Sequence[Part]) -> list[Part]:
         scenery = part.head in ("scenery", "setting") and part.words == (part.head,) and part.definite
         if kept and part.link in (*RELATIONS, "to", "from", "of") and (is_picture(part) or scenery):
             last = kept[-1]
-            if not last.phrase and last.verb in _SEEN:
+            if part.lead in ("out of", "off", "off of"):
+                kept.append(Part(link="out", lead="out"))
+            elif not last.phrase and last.verb in _SEEN:
                 kept.pop()
             elif last.head in _SEEN_WORDS:
                 kept[-1:] = [last.with_words(last.words[:-1])] if last.words[1:] else []

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from qlcore.edits import Edit, Reference, Region, Relation, Where, Which
 from qlcore.language.captions import counted
-from qlcore.language.colours import colour_words
+from qlcore.language.colours import colour_words, css_colour, hex_colour
 from qlcore.language.nouns import plural
-from qlcore.language.vocabulary import STOOD_ON, TIMES
+from qlcore.language.vocabulary import STOOD_ON, TIMES, is_scenery
 from qlcore.language.words import NUMBER_WORDS, ORDINALS, PLACE
 
 
@@ -21,19 +21,23 @@ def reading(edit: Edit) -> str:
     return "; ".join(f"{step.kind}: {phrase(step)}" for step in edit.steps)
 
 
-def mention(reference: Reference, *, noun: str = "one") -> str:
+def mention(reference: Reference, *, singular: bool = False) -> str:
     """Such as "the dogs" or "the second dog from the left"."""
     which = reference.which or Which()
     if reference.label is None and which in (Which(), Which(previous=True)):
-        return "them"
-    label = reference.label or noun
+        return "those" if which.previous else "them"
+    label = reference.label or "one"
     rank = which.rank and (ORDINALS[which.rank - 1] if which.rank <= len(ORDINALS) else f"{which.rank}th")
     number = NUMBER_WORDS[which.count] if (which.count or 0) > 1 and which.count else None
     trailing = which.looks and re.match(r"(?:in|with|on|made|that|which|who|wearing|holding|\w+ing) ", which.looks)
     before = [number, rank, which.size, which.colour and colour_words(which.colour), not trailing and which.looks]
-    name = label if which.count == 1 or (reference.which is None and _is_ground(label)) else plural(label)
+    name = label if which.count == 1 or (not reference.which and (singular or is_scenery(label))) else plural(label)
     side = which.side and (f"from the {which.side}" if which.rank else _region(which.side))
-    after = [trailing and which.looks, side, which.relation and _relation(which.relation, which.anchors or ())]
+    after = [
+        trailing and which.looks,
+        side,
+        which.relation and _relation(which.relation, which.anchors or (), singular=True),
+    ]
     return " ".join(str(word) for word in ["the", *before, name, *after] if word)
 
 
@@ -42,7 +46,8 @@ def place_words(where: Where) -> str:
     if where.box:
         return f"in the box {[round(value, 3) for value in where.box]}"
     if where.direction:
-        return where.direction + (f" by {where.distance * 100:g}%" if where.distance else "")
+        way = where.direction if where.direction in ("up", "down") else f"to the {where.direction}"
+        return way + (f" by {where.distance * 100:g}%" if where.distance else "")
     region, on = where.region and _region(where.region), where.on and f"on {mention(where.on)}"
     return " ".join(filter(None, [region, on, where.relation and _relation(where.relation, where.anchors or ())]))
 
@@ -82,7 +87,8 @@ def _step(edit: Edit) -> str:
     if edit.background == "transparent":
         return "remove the background" + (f" behind {every}" if edit.subject else "")
     if edit.background:
-        return f"put {every} on {'the given' if edit.background == 'picture' else 'a ' + _colour(edit.background)} background"
+        look = "the given" if edit.background == "picture" else f"a {_colour(edit.background)}"
+        return f"put {every} on {look} background"
     if edit.scene:
         return f"put {every} {edit.scene}"
     if edit.style:
@@ -92,6 +98,11 @@ def _step(edit: Edit) -> str:
         return f"change the {'material' if edit.material else 'colour'} of {chosen} to {look}"
     if edit.scale:
         return f"resize {chosen} to {edit.scale * 100:g}%"
+    if edit.operation == "line up":
+        return f"arrange {chosen} in a row"
+    if edit.where and edit.operation == "move" and edit.where.region and not edit.where.relation:
+        side = " side" if edit.where.region in ("left", "right") else ""
+        return f"move {chosen} to {where.partition(' ')[2]}{side}"
     if edit.kind == "layout":
         return f"{edit.operation} {chosen} {f'and {mention(edit.other)}' if edit.other else where}".strip()
     if number is None or edit.which:
@@ -106,16 +117,8 @@ def _keeping(edit: Edit) -> str:
 
 def _colour(colour: str) -> str:
     """By its name only where that is exact."""
-    from qlcore.language.colours import css_colour, hex_colour
-
     words = colour_words(colour)
     return words if hex_colour(css_colour(words) or "#010203") == hex_colour(colour) else colour
-
-
-def _is_ground(label: str) -> bool:
-    from qlcore.language.vocabulary import GROUND
-
-    return label in GROUND
 
 
 def _region(region: Region) -> str:
@@ -125,6 +128,6 @@ def _region(region: Region) -> str:
     return special.get(region) or (f"on the {region}" if region in ("left", "right") else f"at the {region}")
 
 
-def _relation(relation: Relation, anchors: Sequence[Reference]) -> str:
+def _relation(relation: Relation, anchors: Sequence[Reference], *, singular: bool = False) -> str:
     lead = f"to the {relation}" if relation in ("left of", "right of") else relation
-    return f"{lead} {' and '.join(map(mention, anchors))}"
+    return f"{lead} {' and '.join(mention(anchor, singular=singular) for anchor in anchors)}"

@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from qlcore.edits import Reference, Region, Relation, Which
+from qlcore.language import verbs
 from qlcore.language.colours import SHADES, css_colour
-from qlcore.language.names import PARTS_OF_PICTURE, Name, joined_name, name_in, region_in
-from qlcore.language.nouns import class_name
+from qlcore.language.names import PARTS_OF_PICTURE, Name, is_picture, joined_name, name_in, region_in
+from qlcore.language.nouns import class_name, plural
 from qlcore.language.syntax import NotUnderstood, Part, written
+from qlcore.language.tokens import may_be_adjective
 from qlcore.language.vocabulary import GENERIC, GROUPS, PRAISE, WORN, is_scenery
 from qlcore.language.words import NUMBERS, ORDINALS, word_set
 
@@ -61,6 +63,13 @@ class Chosen(NamedTuple):
     def reference(self) -> Reference:
         return Reference(self.label, self.which)
 
+    @property
+    def just_one(self) -> "Chosen":
+        """With "the dog" as one dog. Elsewhere it is every dog, but to move it or stand by it would be a guess."""
+        if self.which or self.number or not self.single or not self.label or plural(self.label) == self.label:
+            return self
+        return self._replace(which=Which(count=1))
+
 
 class Place(NamedTuple):
     """One phrase of place: a region, or a relation to the objects that `anchor` names."""
@@ -97,13 +106,17 @@ def chosen(parts: Sequence[Part]) -> Chosen:
     if not parts or parts[0].lead or not parts[0].phrase:
         raise NotUnderstood
     first, rest = _whole_name(parts)
+    if is_picture(first) and not rest:
+        raise NotUnderstood
     if set(first.determiners) & _VAGUE or first.number == 0:
         raise NotUnderstood("say how many")
     if first.pronoun:
-        if rest or first.pronoun not in ("it", "them", "these", "those", "everything", "everyone"):
+        if rest or first.pronoun not in ("it", "this", "them", "these", "those", "everything", "everyone"):
             raise NotUnderstood
         label = "person" if first.pronoun == "everyone" else None
-        return Chosen(label, None if first.pronoun.startswith("every") else PREVIOUS, None, first.pronoun == "it")
+        return Chosen(
+            label, None if first.pronoun.startswith("every") else PREVIOUS, None, first.pronoun in ("it", "this")
+        )
     number = 2 if "both" in first.determiners else first.number
     number = 1 if number is None and {"a", "an", "another"} & set(first.determiners) else number
     each = bool({"each", "every"} & set(first.determiners))
@@ -134,6 +147,8 @@ def place_at(parts: Sequence[Part]) -> Place | None:
     if part.link in ("in front of", "behind", "above", "below") and not part.phrase:
         regions: dict[str, Region] = {"in front of": "front", "behind": "back", "above": "top", "below": "bottom"}
         return Place(regions[part.link], None, [], 1)
+    if part.head in ("camera", "viewer") and part.lead.endswith(("est to", "est from")):
+        return Place("back" if part.link == "far from" else "front", None, [], 1)
     if not part.phrase or not (part.link in RELATIONS or part.link in ("to", "from", "")):
         return None
     region = None if part.exact else region_in(part.words)
@@ -159,13 +174,13 @@ def place_at(parts: Sequence[Part]) -> Place | None:
     return Place(None, RELATIONS.get(part.link, "on"), anchor, len(anchor))
 
 
-def anchors_in(parts: Sequence[Part]) -> tuple[Reference, ...]:
-    """Scenery is taken by its name alone, since no detector finds it."""
+def anchors_in(parts: Sequence[Part], *, exactly: bool = False) -> tuple[Reference, ...]:
+    """Scenery is taken by its name alone, since no detector finds it. `exactly`: "the dog" means one."""
     if is_scenery(parts[0].head) and not parts[0].exact:
         if parts[1:] and any(part.link != "of" for part in parts[1:]):
             raise NotUnderstood
         return (Reference(class_name(parts[0].head)),)
-    return tuple(one.reference for one in each_chosen(parts))
+    return tuple((one.just_one if exactly else one).reference for one in each_chosen(parts))
 
 
 def _whole_name(parts: Sequence[Part]) -> tuple[Part, list[Part]]:
@@ -213,37 +228,44 @@ def _modified(which: Which, parts: Sequence[Part], owner: Part | None) -> Which:
     """With what follows the noun: places, things held or worn, and poses."""
     if owner:
         which = replace(which, relation="with", anchors=(chosen([owner]).reference,))
-    index = 0
-    while index < len(parts):
-        part, following = parts[index], parts[index + 1 :]
-        place = place_at(parts[index:]) if part.link or region_in(part.words) else None
+    while parts:
+        part = parts[0]
         worn = part.link == "in" and (class_name(part.head) in WORN or css_colour(" ".join(part.words)))
-        index += 1
-        if not part.phrase and (part.link == "," or part.verb in _EMPTY_VERBS or (part.verb in _POSES and following)):
-            continue
-        if part.verb == "be" and all(map(_selects, part.words)):
-            which = _described(which, part.words)
-        elif place and place.region and not place.anchor:
-            which = replace(which, side=region_in([*place.region.split(), *(which.side or "").split()]))
-            index += place.length - 1
-        elif (place and not worn and not which.relation and part.link not in ("to", "into")) or (place and part.link == "to" and region_in(part.words) and not which.relation):  # fmt: skip
-            index += place.length - 1
-            # A further place belongs to the nearest noun, unless that is scenery.
-            further = [] if is_scenery(place.anchor[0].head) else parts[index:]
-            index += len(further)
-            side = place.region or which.side
-            which = replace(which, side=side, relation=place.relation, anchors=anchors_in([*place.anchor, *further]))
-        elif not which.relation and part.words and (part.link == "of" or part.verb in ("hold", "ride", "carry")):
-            relation: Relation = "on" if part.verb == "ride" else "with"
-            which = replace(which, relation=relation, anchors=anchors_in([part.bare]))
-        elif (worn or part.link in ("with", "and", "made of", "of") or part.form in ("ing", "ed", "that") or (place and part.link not in ("to", "into"))) and not part.pronoun:  # fmt: skip
-            if part.link == "with" and not which.relation and class_name(part.head) not in WORN and _is_thing(part):
-                which = replace(which, relation="with", anchors=(Reference(name_in(part).label),))
-            else:
-                which = replace(which, looks=" ".join(filter(None, [which.looks, written([part])])))
+        leads_away = part.link in ("to", "into") and not region_in(part.words)
+        place = None if worn or leads_away else place_at(parts)
+        if place and not (place.relation and which.relation):
+            which, parts = _placed(which, place, parts[place.length :])
         else:
-            raise NotUnderstood
+            which, parts = _with_part(which, part, described=bool(worn or place), last=not parts[1:]), parts[1:]
     return which
+
+
+def _placed(which: Which, place: Place, rest: Sequence[Part]) -> tuple[Which, Sequence[Part]]:
+    """With a place, and the parts that are left. A further place belongs to the nearest noun, unless it is scenery."""
+    if place.region:
+        if not (side := region_in([*place.region.split(), *(which.side or "").split()])):
+            raise NotUnderstood
+        which = replace(which, side=side)
+    if not place.anchor:
+        return which, rest
+    further, rest = ([], rest) if is_scenery(place.anchor[0].head) else (rest, [])
+    return replace(which, relation=place.relation, anchors=anchors_in([*place.anchor, *further])), rest
+
+
+def _with_part(which: Which, part: Part, *, described: bool, last: bool) -> Which:
+    if not part.phrase and (part.link == "," or part.verb in _EMPTY_VERBS or (part.verb in _POSES and not last)):
+        return which
+    if part.verb == "be" and part.words and all(map(may_be_adjective, part.words)):
+        return _described(which, part.words)
+    if part.words and not which.relation:
+        if part.link == "of" or part.verb in ("hold", "ride", "carry"):
+            return replace(which, relation="on" if part.verb == "ride" else "with", anchors=anchors_in([part.bare]))
+        if part.link == "with" and class_name(part.head) not in WORN and _is_thing(part):
+            return replace(which, relation="with", anchors=(Reference(name_in(part).label),))
+    describes = described or part.link in ("with", "and", "made of", "of") or part.form in ("ing", "ed", "that")
+    if not describes or part.pronoun or part.verb in verbs.REMOVE | verbs.REPLACE:
+        raise NotUnderstood
+    return replace(which, looks=" ".join(filter(None, [which.looks, written([part])])))
 
 
 def _is_thing(part: Part) -> bool:

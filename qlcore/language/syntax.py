@@ -70,7 +70,7 @@ class Part:
         )
 
 
-_DEFINITE = closed.DETERMINERS - {"a", "an", "another", "some", "several", "many", "a few", "few", "much", "no"}
+_DEFINITE = closed.DETERMINERS - {"a", "an", "another", "some", "several", "many", "a few", "few", "much", "no", "only"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -172,7 +172,7 @@ class _Build(lark.Transformer[lark.Token, list[Clause]]):
             pronoun="".join(of("PRON")),
             determiners=of("DET"),
             number=next(map(number_value, of("NUM")), None),
-            words=of("WORD"),
+            words=of("WORD") + of("ADVERB"),
             exact=children[-1].value[0].word.exact,
             phrase=_span(children),
         )

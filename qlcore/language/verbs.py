@@ -25,7 +25,7 @@ PAINT = word_set("paint repaint color colour recolor recolour dye tint tinge sta
 BUILD = word_set("build rebuild craft construct sculpt carve mold mould cast forge reconstruct fashion")
 DRAW = word_set("draw paint sketch generate create produce render depict")
 GIVE = word_set("give have wear hold carry adopt get sport equip dress outfit provide")
-ADORN = word_set("enrich enliven decorate adorn grace populate furnish embellish infuse enhance arrange top fill")
+ADORN = word_set("enrich enliven decorate adorn grace populate furnish embellish infuse enhance arrange top")
 """These add what follows "with"."""
 GROW = word_set("enlarge grow expand magnify increase upsize raise")
 SHRINK = word_set("shrink reduce decrease minify downsize diminish minimize minimise lower")
@@ -42,7 +42,12 @@ DEPICT = word_set(
 """After "to" these lead to what a picture is to become: "change the background to depict a beach"."""
 ALTER = word_set("change touch alter modify affect move edit disturb remove distort lose damage")
 """With "do not" or "without" these keep."""
-BLEND = word_set("blend match complement harmonize harmonise fit suit merge inpaint")
+ACTIONS = word_set(
+    "sit stand lie lay walk run fly look rest play ride hold wear eat graze swim sleep wait pose jump carry join hang"
+    " travel move appear become turn stay remain shine float stare smile perch frolic drink lick chase go"
+)
+"""What objects do. After a noun these are verbs, though each is a noun too."""
+BLEND = word_set("blend match complement harmonize harmonise fit merge inpaint")
 RESTORE = word_set(
     "blur sharpen brighten darken lighten deblur denoise dehaze upscale crop rotate flip mirror zoom restore colorize"
     " colourise extract isolate write open close smooth retouch outpaint extend invert saturate desaturate"
@@ -61,6 +66,8 @@ PHRASAL = {
     **{f"{verb} out": "replace" for verb in ("swap", "switch", "change")},
     **{f"{verb} in": "add" for verb in ("bring", "throw")},
     **{f"make {noun} to": "change" for noun in ("adjustments", "changes", "modifications", "alterations")},
+    **{f"i {denial} want": "remove" for denial in ("don't", "do not")},
+    "cut out": "isolate",
     "take on": "have",
     "opt for": "use",
     "go for": "use",

@@ -34,10 +34,13 @@ PLACES = (
         " site cemetery graveyard ruins battlefield racetrack course rink resort space galaxy nebula universe moon"
         " mars planet world underwater indoors outdoors vista panorama seascape snowscape area sunset sunrise dusk"
         " dawn twilight night nighttime midnight daytime daylight day noon morning afternoon evening winter spring"
-        " summer autumn fall snowfall rain storm thunderstorm snowstorm blizzard rainstorm aurora"
+        " summer autumn fall snowfall rain storm thunderstorm snowstorm blizzard rainstorm aurora eiffel_tower"
+        " colosseum pyramid taj_mahal acropolis"
     )
 )
-LANDMARKS = word_set("building skyscraper tree bush cloud rock house fence bridge foliage")
+SURROUNDING = word_set("sky air room interior forest woods jungle desert park garden yard city field meadow water")
+"""Scenery that things are in, and not on."""
+LANDMARKS = word_set("building skyscraper tree bush cloud rock house fence bridge foliage flower star wave")
 """Objects that are scenery when they stand behind others, or are to become scenery."""
 WEATHER = word_set("snowy sunny rainy cloudy foggy misty stormy overcast wintry snowing raining autumnal")
 SETTING_WORDS = word_set("ambiance ambience atmosphere feel vibe mood theme")
@@ -63,7 +66,8 @@ MEDIA = word_set(
     " surrealist pointillism pointillist fauvism baroque renaissance rococo ukiyo-e cyberpunk steampunk vaporwave"
     " synthwave noir ghibli pixar disney minecraft low-poly stained_glass stained-glass blueprint tapestry embroidery"
     " daguerreotype polaroid masterpiece comic_book comic-book pixel-art 8-bit 16-bit art_deco art_nouveau line-art"
-    " pop_art line_art van_gogh monet picasso rembrandt warhol dali matisse hokusai klimt cartoonish hand-drawn"
+    " pop_art line_art crayon lego"
+    " van_gogh monet picasso rembrandt warhol dali matisse hokusai klimt cartoonish hand-drawn"
 )
 STYLE_WORDS = word_set("style aesthetic aesthetics")
 STYLE_SUFFIXES = word_set("effect effects filter look technique techniques version feel vibe form rendition")
@@ -85,6 +89,7 @@ FLAWS = word_set(
     " rainfall rainwater drizzle downpour droplet streak precipitation moisture snowflake snowfall flurry shadow"
     " shadowy shadowed shading shade silhouette glare flare reflection watermark watermarked mark marking branding"
     " copyright signature insignia imprint overlay veil blemish imperfection flaw defect disturbance vignette"
+    " scratch dust red_eye"
 )
 """Faults of a picture as a whole, which restoration removes and this project does not."""
 VIRTUES = SETTING_WORDS | word_set(
@@ -105,14 +110,15 @@ ABSTRACT = (
         " material pattern design aspect feature content part rest area section region edge border outline stroke"
         " brushstroke brushwork wash layer palette nuance medium nature journey world moment finish space gap trace"
         " identity everything anything nothing something else way time amount count total half kind type sort"
-        " foreground place visual flow weather season other"
+        " foreground place visual flow weather season other hairstyle haircut bounding_box"
     )
 )
 _ABSTRACT_ENDINGS = ("ness", "ity", "ism", "ance", "ence", "ment", "tion", "sion", "ancy", "ency")
 _CONCRETE = word_set(
     "station workstation playstation television ambulance fence monument instrument ornament apartment pavement mansion"
     " lotion potion city university harness decoration carnation garment equipment appliance condiment cement basement"
-    " plantation intersection celebrity residence entrance advertisement document prism lance vegetation pediment"
+    " plantation intersection celebrity residence entrance advertisement document parchment prism"
+    " lance vegetation pediment"
     " arrangement attachment compartment formation installation medication supplement organism"
 )
 
@@ -128,6 +134,7 @@ COMPOUNDS = word_set(
     " sea_lion rose_bush lemon_tree peach_tree olive_tree chocolate_bar safety_vest hard_hat soft_drink back_pack"
     " trash_can soda_can garbage_can tin_can bowling_ball bowling_pin running_shoe walking_stick sewing_machine"
     " vending_machine ceiling_fan wedding_cake wedding_dress boxing_glove flying_saucer"
+    " red_eye bounding_box eiffel_tower taj_mahal"
     " time_of_day pop_art line_art comic_book stained_glass art_deco art_nouveau van_gogh stainless_steel carbon_fiber"
 )
 """Names whose first word is no description of the second."""
@@ -136,7 +143,9 @@ ING_NOUNS = word_set(
     " icing topping dressing pudding dumpling duckling seedling earring stocking wedding morning evening flooring"
     " bedding shading coloring colouring lettering writing branding marking carving siding surroundings"
 )
-PAIRS = word_set("glasses sunglasses eyeglasses goggles scissors headphones binoculars jeans pants trousers shorts")
+PAIRS = word_set(
+    "glasses sunglasses eyeglasses goggles scissors headphones binoculars chopsticks jeans pants trousers shorts"
+)
 """Plural in form, and one thing."""
 GROUPS = word_set(
     "group herd flock bunch pack crowd row pile lot lots stack cluster collection set line swarm school fleet team"
@@ -147,7 +156,7 @@ PRAISE = word_set("cute adorable beautiful lovely pretty nice majestic whole ent
 
 
 def is_scenery(name: str) -> bool:
-    return _head(name) in PLACES or name.rpartition(" ")[2] in PLACES
+    return not PLACES.isdisjoint([name, _head(name), name.rpartition(" ")[2]])
 
 
 def is_abstract(name: str) -> bool:

@@ -13,6 +13,7 @@ from qlcore.language.phrasing import place_words
 from qlcore.language.vocabulary import is_scenery
 from qlcore.layout import Instance
 from qlcore.limits import MAX_OBJECTS
+from qlcore.occlusion import SURFACES
 from qlcore.placement import place_objects
 from qlcore.planning.contents import Contents
 from qlcore.planning.relations import REGIONS, holds, surroundings
@@ -20,6 +21,8 @@ from qlcore.planning.selection import Absent, anchors_of
 
 REACHES = (0.15, 0.3, 0.6)
 """Tried in turn: how far from its anchor a new object's centre may be."""
+TOP = 0.15
+"""What is put on a thing other than furniture has its centre above this share of the thing's height."""
 SKY: Box = (0, 0, 1, 0.3)
 
 
@@ -84,6 +87,9 @@ def _attempts(
         yield given_box(contents, where.box) if where.box else region, None
     elif where.relation in ("on", "in"):
         for anchor in anchors:
+            if where.relation == "on" and anchor.label not in SURFACES:
+                x0, y0, x1, y1 = anchor.box
+                yield (x0, 0, x1, y0 + TOP * (y1 - y0)), anchor
             yield REGIONS[where.region] if where.region else None, anchor
     else:
         support = None

@@ -25,13 +25,19 @@ def read(order: Order) -> list[Edit]:
         raise NotUnderstood
     # "In colour" and the empty verbs of "make it look as if it were red" say nothing more.
     parts = [part for part in parts if not (part.link == "in" and part.words in (("color",), ("colour",)))]
+    parts = parts[:-1] if parts and parts[-1].link == "instead of" and look_in(parts[-1].words) else parts
     for variant in (parts, *splits(parts, lambda words: look_in(words) is not None)):
         joined = _with_shades_joined(variant)
         if len(joined) < 2:
             continue
         first, last = joined[0], joined[-1]
         try:
-            if first.head in _ASPECTS and look_in(first.words) and joined[1].link in ("to", "for", "on") and not first.definite:  # fmt: skip
+            if (
+                first.head in _ASPECTS
+                and look_in(first.words)
+                and joined[1].link in ("to", "for", "on")
+                and not first.definite
+            ):
                 return _edits(verb, [joined[1].bare, *joined[2:]], first.bare)
             if look_in(first.words) and last.head in _ASPECTS | {"one"} and not first.determiners and len(joined) == 2:
                 return _edits("paint", [last.bare], first)
@@ -58,7 +64,11 @@ def _edits(verb: str, subject: Sequence[Part], look: Part) -> list[Edit]:
     if not (found := look_in(look.words)) or look.exact or look.owner or look.number:
         raise NotUnderstood
     subject = list(subject)
-    while subject[1:] and not subject[-1].words and (subject[-1].verb in verbs.BECOME | verbs.CHANGE | {"have"} or subject[-1].link in ("like", "as if")):  # fmt: skip
+    while (
+        subject[1:]
+        and not subject[-1].words
+        and (subject[-1].verb in verbs.BECOME | verbs.CHANGE | {"have"} or subject[-1].link in ("like", "as if"))
+    ):
         subject.pop()
     if subject[1:] and subject[-1].link == "from" and look_in(subject[-1].words):
         subject.pop()
@@ -76,10 +86,10 @@ def _edits(verb: str, subject: Sequence[Part], look: Part) -> list[Edit]:
         raise NotUnderstood
     if not named and look.head in ALSO_THINGS - {"orange", "chocolate"} and look.link in ("to", "into"):
         raise NotUnderstood
-    if is_picture(subject[0]) or (verb in ("", "be") and not subject[0].definite):
+    if is_picture(subject[0]) or (verb in ("", "be") and not subject[0].definite) or (not verb and look.verb):
         raise NotUnderstood
     colour, material = found
-    if material and colour == css_colour(material):
+    if colour and material and colour == css_colour(material):
         solid = look.link in ("into", "made of", "from", "of") or named in MATERIAL_NOUNS or verb in verbs.BUILD
         colour, material = (None, material) if solid and named not in COLOUR_NOUNS else (colour, None)
     return [Edit(kind="attribute", colour=colour, material=material, **one.fields) for one in each_chosen(subject)]

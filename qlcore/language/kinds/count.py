@@ -4,24 +4,30 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from qlcore.edits import Edit
+from qlcore.edits import Edit, Operation
 from qlcore.language import verbs
 from qlcore.language.names import is_picture, name_in, names_flaw
 from qlcore.language.new_objects import new_objects
 from qlcore.language.orders import Order, splits
-from qlcore.language.references import chosen, each_chosen
+from qlcore.language.references import PREVIOUS, chosen, each_chosen
 from qlcore.language.syntax import NotUnderstood, Part
-from qlcore.language.vocabulary import GENERIC, GROUPS, PICTURE
+from qlcore.language.vocabulary import GENERIC, GROUND, GROUPS, PICTURE, STOOD_ON
 from qlcore.language.words import NUMBERS, number_value, word_set
 
 _COUNTS = word_set("count number total quantity amount")
 _FEWER = word_set("fewer less")
+_MORE_OR_FEWER: dict[str, Operation | None] = {
+    **dict.fromkeys(["increase", "raise"], "add"),
+    **dict.fromkeys(["decrease", "reduce", "lower"], "remove"),
+    **dict.fromkeys(["bring", "limit"]),
+}
+_GONE = word_set("out away from")
+_GOING = verbs.VANISH | verbs.REMOVE
 _WORN_BY = word_set("wear hold carry have")
 
 
 def read(order: Order) -> list[Edit]:
     verb, parts = order
-    parts = [part for part in parts if part.words != ("only",) or part.lead]
     if not parts:
         raise NotUnderstood
     first = parts[0]
@@ -31,14 +37,18 @@ def read(order: Order) -> list[Edit]:
         return _removal(fewer)
     if verb in ("", "be") and ("no" in first.determiners or first.link == "without"):
         return _removal([replace(first.bare, words=tuple(word for word in first.words if word != "more")), *parts[1:]])
-    if verb in ("rid", "clear", "free", "strip") and is_picture(first) and parts[1:] and parts[1].link == "of":
-        return _removal([parts[1].bare, *parts[2:]])
+    if verb in ("rid", "clear", "free", "strip") and parts[1:] and parts[1].link == "of":
+        return _removal(
+            [parts[1].bare, *parts[2:], *[replace(first, link="from", lead="from")] * (not is_picture(first))]
+        )
+    if verb in ("clear", "wipe") and first.head in STOOD_ON | GROUND:
+        raise NotUnderstood
     if verb in verbs.REMOVE:
-        return _removal(parts)
-    gone = [part for part in parts if (part.link in ("out", "away") and not part.phrase) or part.verb in verbs.VANISH | verbs.REMOVE or (part.link == "from" and not part.phrase)]  # fmt: skip
-    if gone and verb in ("take", "make", "be", "edit", "get", "wipe") and not any(part.phrase for part in gone):
+        return _removal([part for part in parts if part.link not in ("out", "away") or part.phrase])
+    gone = [part for part in parts if not part.phrase and (part.link in _GONE or part.verb in _GOING)]
+    if gone and verb in ("take", "make", "be", "edit", "get", "cut"):
         return _removal([part for part in parts if part not in gone])
-    if verb == "take" and any(part.lead in ("off", "off of", "out of") for part in parts):
+    if verb in ("take", "get") and any(part.lead in ("off", "off of", "out of") for part in parts):
         return _removal(parts)
     if verb in verbs.COPY:
         one = chosen(parts)
@@ -56,7 +66,7 @@ def _removal(parts: Sequence[Part]) -> list[Edit]:
     if parts[-1].link == "except" and parts[-1].number and not parts[-1].definite:
         # "Remove all but one."
         label = chosen(parts[:-1]).label or chosen([parts[-1].bare]).label
-        if chosen(parts[:-1]).which not in (None, chosen([Part(pronoun="it", phrase="it")]).which):
+        if chosen(parts[:-1]).which not in (None, PREVIOUS):
             raise NotUnderstood
         return [Edit(kind="count", operation="set", subject=label, number=parts[-1].number)]
     return [Edit(kind="count", operation="remove", **one.fields) for one in each_chosen(parts)]
@@ -71,34 +81,33 @@ def _fewer(parts: Sequence[Part]) -> list[Part] | None:
 
 def _new_total(verb: str, parts: Sequence[Part]) -> Edit | None:
     first, last = parts[0], parts[-1]
-    resizes = verb in ("increase", "raise", "decrease", "reduce", "lower", "bring", "limit")
-    if (verb in verbs.CHANGE or resizes) and last.number is not None and not last.words and parts[1:] and last.link in ("", "to", "by") and not first.pronoun:  # fmt: skip
-        counted = [part for part in parts[:-1] if part.phrase]
-        if first.head in _COUNTS:
-            named = [first.with_words(first.words[:-1])] if set(first.words) - _COUNTS else []
-            counted = (
-                [counted[1].bare, *counted[2:]] if counted[1:] and counted[1].link == "of" else named + counted[1:]
-            )
-        elif not resizes:
-            return None
-        objects = chosen(counted) if counted else None
-        if objects and (objects.number or (objects.which and not objects.which.previous)):
-            raise NotUnderstood
-        label = objects.label if objects else None
+    if verb in verbs.CHANGE and (first.pronoun or is_picture(first)) and parts[1:]:
+        stated = parts[1].link in ("", "into", "to")
+        return _stated_total([parts[1].bare, *parts[2:]], packed_only=verb != "make") if stated else None
+    if verb in ("be", "", "keep", "show"):
+        return _stated_total(parts, packed_only=verb == "" and "only" not in first.determiners)
+    if last.number is None or last.words or not parts[1:] or last.link not in ("", "to", "by"):
+        return None
+    if verb in _MORE_OR_FEWER or (verb in verbs.CHANGE and first.head in _COUNTS):
+        label = _counted_class(parts[:-1])
         if last.link != "by":
             return _total(label, last.number)
-        if not resizes or not last.number:
-            raise NotUnderstood
-        operation = "add" if verb in ("increase", "raise") else "remove"
-        return Edit(kind="count", operation=operation, subject=label, number=last.number)  # type: ignore[arg-type]
-    if verb in verbs.CHANGE and (first.pronoun or is_picture(first)) and parts[1:]:
-        parts = [parts[1].bare, *parts[2:]] if parts[1].link in ("", "into", "to") else []
-        packed_only = verb != "make"
-    elif verb in ("be", "", "keep", "show"):
-        packed_only = verb == "" and "only" not in first.words
-    else:
-        return None
-    return _stated_total(parts, packed_only=packed_only) if parts else None
+        if (operation := _MORE_OR_FEWER.get(verb)) and last.number:
+            return Edit(kind="count", operation=operation, subject=label, number=last.number)
+    return None
+
+
+def _counted_class(parts: Sequence[Part]) -> str | None:
+    """Of "the number of dogs", "the dog count" or "the dogs"."""
+    first, *rest = parts
+    if first.head in _COUNTS and rest and rest[0].link == "of":
+        parts = [rest[0].bare, *rest[1:]]
+    elif first.head in _COUNTS:
+        parts = [first.with_words(first.words[:-1]), *rest] if set(first.words) - _COUNTS else rest
+    objects = chosen(parts) if parts else None
+    if objects and (objects.number or objects.which not in (None, PREVIOUS)):
+        raise NotUnderstood
+    return objects.label if objects else None
 
 
 def _stated_total(parts: Sequence[Part], *, packed_only: bool) -> Edit | None:
@@ -146,6 +155,8 @@ def _addition(verb: str, parts: list[Part]) -> Edit:
     number = 1 if new.number is None and new.label and not new.several and "more" not in parts[0].words else new.number
     if not number:
         raise NotUnderstood("say how many")
+    if new.label in GROUND and not parts[0].determiners and not parts[0].exact:
+        raise NotUnderstood(f"{new.label!r} is no object")
     if new.label is None and parts[0].number is None and "another" not in parts[0].determiners:
         raise NotUnderstood
     return Edit(
@@ -160,7 +171,12 @@ def _given(verb: str, parts: list[Part]) -> list[Part]:
     for index, part in enumerate(parts[1:], 1):
         direct = verb in verbs.GIVE and not part.lead
         through = part.link == "with" and verb not in ("make", "be", "wear", "hold", "have")
-        if direct or through or (verb in ("make", "be") and part.verb in _WORN_BY) or (verb == "dress" and part.link == "in"):  # fmt: skip
+        if (
+            direct
+            or through
+            or (verb in ("make", "be") and part.verb in _WORN_BY)
+            or (verb == "dress" and part.link == "in")
+        ):
             owner = [] if is_picture(parts[0]) else [replace(parts[0], link="on", lead="on"), *parts[1:index]]
             if owner and not parts[0].pronoun and not chosen(parts[:index]).single:
                 raise NotUnderstood("say how many")

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from qlcore.edits import Direction, Edit, Operation, Where, Which
+from qlcore.edits import Direction, Edit, Operation, Reference, Where
 from qlcore.language import verbs
-from qlcore.language.names import is_picture, region_in
+from qlcore.language.names import is_picture, name_in, region_in
 from qlcore.language.new_objects import where_in
-from qlcore.language.nouns import plural
 from qlcore.language.orders import Order, splits
-from qlcore.language.references import PREVIOUS, Chosen, each_chosen, place_at
+from qlcore.language.references import each_chosen, place_at
 from qlcore.language.syntax import NotUnderstood, Part
 from qlcore.language.words import word_set
 
@@ -26,6 +25,8 @@ _DIRECTIONS: dict[str, Direction] = {
     **dict.fromkeys(word_set("up upward upwards higher raise lift"), "up"),
     **dict.fromkeys(word_set("down downward downwards lower"), "down"),
 }
+_FACTORS = {"double": "2x", "triple": "3x", "halve": "0.5x"}
+_OF_AMOUNTS = _FACTORS.keys() | word_set("increase decrease reduce raise lower")
 _POSITIONS = word_set("position positions place places location locations spots")
 
 
@@ -54,22 +55,14 @@ def _line_up(verb: str, parts: list[Part]) -> list[Edit]:
 
 
 def _swap(verb: str, parts: list[Part]) -> list[Edit]:
-    if verb not in verbs.REPLACE - {"replace", "substitute"}:
+    if verb not in verbs.REPLACE - {"replace", "substitute"} or not (parts := _without_positions(parts)):
         raise NotUnderstood
-    said = parts[0].head in _POSITIONS and not parts[0].owner and parts[1:] and parts[1].link in ("of", "between")
-    parts = [parts[1].bare, *parts[2:]] if said else list(parts)
-    for index, part in enumerate(parts):
-        if part.head in _POSITIONS and (part.owner or part.words[1:]):
-            said, parts[index] = True, replace(part.owner or part.with_words(part.words[:-1]), link=part.link, lead=part.lead)  # fmt: skip
-    parts = [part for part in parts if part.phrase or part.lead != "around"]
     if "and" in parts[0].words[1:2]:
         # "The left and right dogs."
         first, _, *others = parts[0].words
-        noun = (parts[0].exact or parts[0].head.removesuffix("s"),)
-        parts[:1] = [
-            replace(parts[0], words=(first, *noun)),
-            replace(parts[0], link="and", words=(*others[:-1], *noun)),
-        ]
+        noun = name_in(parts[0]).label
+        pair = replace(parts[0], words=(first, noun)), replace(parts[0], link="and", words=(*others[:-1], noun))
+        parts = [*pair, *parts[1:]]
     joins = [index for index, part in enumerate(parts) if part.link in ("and", "with") and part.definite]
     if joins:
         parts[joins[0]] = replace(parts[joins[0]], link="and")
@@ -80,35 +73,50 @@ def _swap(verb: str, parts: list[Part]) -> list[Edit]:
         return [Edit(kind="layout", operation="swap", **subjects[0].fields)]
     if len(subjects) != 2 or any(one.number for one in subjects):
         raise NotUnderstood
-    one, other = map(_just_one, subjects)
-    other = other._replace(label=other.label or one.label)
-    return [Edit(kind="layout", operation="swap", other=other.reference, **one.fields)]
+    one, other = (subject.just_one for subject in subjects)
+    return [Edit(kind="layout", operation="swap", other=Reference(other.label or one.label, other.which), **one.fields)]
+
+
+def _without_positions(parts: list[Part]) -> list[Part]:
+    """The objects in "the places of the dog and the cat" and "the dog's position with the cat's position"."""
+    if parts[0].head in _POSITIONS and parts[1:] and parts[1].link in ("of", "between"):
+        parts = [parts[1].bare, *parts[2:]]
+    return [
+        replace(part.owner, link=part.link, lead=part.lead) if part.head in _POSITIONS and part.owner else part
+        for part in parts
+        if part.text not in ("around", "places", "positions")
+    ]
 
 
 def _resize(verb: str, parts: list[Part]) -> list[Edit]:
     if verb not in verbs.RESIZE | {"make", "be", "change"}:
         raise NotUnderstood
-    parts = next(splits(parts, lambda words: set(words) <= _SIZE_WORDS), parts)
-    sized = parts[0].head in ("size", "scale")
-    if sized and parts[0].owner:
-        parts = [parts[0].owner, *parts[1:]]
-    elif sized and parts[1:] and parts[1].link == "of":
-        parts = [parts[1].bare, *parts[2:]]
-    elif parts[1:] and parts[1].words == ("size",) and not parts[1].lead and not parts[1].determiners:
-        sized, parts = True, [parts[0], *parts[2:]]
-    if verb in ("increase", "decrease", "reduce", "raise", "lower", "double", "triple", "halve") and not sized:
-        raise NotUnderstood
+    parts, sized = _without_size(next(splits(parts, lambda words: set(words) <= _SIZE_WORDS), parts))
     start = len(parts)
     while start > 1 and _about_size(parts[start - 1]):
         start -= 1
-    ending = parts[start:]
-    words = {word for part in ending for word in (*part.words, part.link)}
-    up, down = verb in verbs.GROW or bool(words & (_LARGER | {"up"})), verb in verbs.SHRINK or bool(words & (_SMALLER | {"down", "as small"}))  # fmt: skip
-    amount = next((part.amount for part in ending if part.amount), {"double": "2x", "triple": "3x", "halve": "0.5x"}.get(verb, ""))  # fmt: skip
-    if (up and down) or (verb in ("make", "be", "change") and not words & _SIZE_WORDS and not sized):
+    words = {word for part in parts[start:] for word in (*part.words, part.link)}
+    # "Double the dogs" and "reduce the dogs" are about their number.
+    if not sized and (verb in _OF_AMOUNTS or (verb not in verbs.RESIZE and not words & _SIZE_WORDS)):
         raise NotUnderstood
-    scale = _scale(amount, up=up, down=down, final="to" in words or bool(words & {"size", "as big", "as large"} and "by" not in words and not words & (_LARGER | _SMALLER)))  # fmt: skip
+    up = verb in verbs.GROW or bool(words & (_LARGER | {"up"}))
+    down = verb in verbs.SHRINK or bool(words & (_SMALLER | {"down", "as small"}))
+    if up and down:
+        raise NotUnderstood
+    amount = next((part.amount for part in parts[start:] if part.amount), _FACTORS.get(verb, ""))
+    compared = words & {"size", "as big", "as large"} and not words & (_LARGER | _SMALLER | {"by"})
+    scale = _scale(amount, up=up, down=down, final="to" in words or bool(compared))
     return _each("resize", parts[:start], scale=round(scale, 4))
+
+
+def _without_size(parts: list[Part]) -> tuple[list[Part], bool]:
+    """The objects in "the size of the dog", "the dog's size" and "the dog size", and whether it was one of those."""
+    first, *rest = parts
+    if first.head in ("size", "scale") and first.owner:
+        return [first.owner, *rest], True
+    if first.head in ("size", "scale") and rest and rest[0].link == "of":
+        return [rest[0].bare, *rest[1:]], True
+    return ([first, *rest[1:]], True) if rest and rest[0].text == "size" else (parts, False)
 
 
 def _scale(amount: str, *, up: bool, down: bool, final: bool) -> float:
@@ -137,7 +145,8 @@ def _about_size(part: Part) -> bool:
 
 
 def _move(verb: str, parts: list[Part]) -> list[Edit]:
-    if verb not in verbs.MOVE | verbs.PUT - {"show", "display"} or (verb not in verbs.MOVE and not parts[0].definite and parts[0].words):  # fmt: skip
+    # "Put a cat on the left" adds one.
+    if verb not in verbs.MOVE and not (verb in verbs.PUT - {"show", "display"} and parts[0].definite):
         raise NotUnderstood
     if verb in ("center", "centre"):
         return _each("move", parts, where=Where(region="middle"))
@@ -148,42 +157,54 @@ def _move(verb: str, parts: list[Part]) -> list[Edit]:
     words = [verb, *(word for part in parts[start:] for word in (*part.words, part.link))]
     ways = {_DIRECTIONS[word] for word in words if word in _DIRECTIONS}
     if len(ways) == 1 and not (parts[start - 1].link == "to" and start > 1):
-        amount = next((part.amount for part in parts[start:] if part.amount), "")
-        if amount not in DISTANCES and not (amount.endswith("%") and 0 < float(amount[:-1]) <= 100):
-            raise NotUnderstood
-        distance = DISTANCES[amount] if amount in DISTANCES else float(amount[:-1]) / 100
+        distance = _distance(next((part.amount for part in parts[start:] if part.amount), ""))
         return _each("move", parts[:start], where=Where(direction=ways.pop(), distance=distance))
-    places = [index for index in range(1, len(parts)) if parts[index].link != "from" and place_at(parts[index:])]
-    goals = [
-        index for index in places if parts[index].link in ("to", "into") or parts[index].lead.endswith(("onto", "r to"))
-    ]
-    if not places:
+    if (goal := _goal(parts)) is None:
         if verb not in ("move", "reposition", "relocate"):
             raise NotUnderstood
         return _each("move", parts, where=Where())
-    # In "put the dog on the left next to the cat", the first place says which dog.
-    start = goals[0] if goals else places[1] if places[1:] and region_in(parts[places[0]].words) and parts[places[0] + 1].link != "of" else places[0]  # fmt: skip
-    goal = parts[start]
-    if goal.link == "to" and not region_in(goal.words):
-        parts = [*parts[:start], replace(goal, link="next to"), *parts[start + 1 :]]
-    subject = [part for part in parts[:start] if not part.amount and (part.phrase or part.verb)]
-    return _each("move", subject, where=where_in(parts[start:]))
+    place, *rest = parts[goal:]
+    if not region_in(place.words):
+        if not place.definite and place.phrase and (parts[0].definite or place.determiners):
+            # "On leashes" and "on a bicycle" are no places in the picture.
+            raise NotUnderstood
+        place = replace(place, link="next to") if place.link == "to" else place
+    subject = [part for part in parts[:goal] if not part.amount and (part.phrase or part.verb)]
+    return _each("move", subject, where=where_in([place, *rest]))
+
+
+def _distance(amount: str) -> float | None:
+    if amount in DISTANCES:
+        return DISTANCES[amount]
+    if not amount.endswith("%") or not 0 < float(amount[:-1]) <= 100:
+        raise NotUnderstood
+    return float(amount[:-1]) / 100
+
+
+def _goal(parts: Sequence[Part]) -> int | None:
+    """Where the words for the new place start. Those before may say which object: "the dog on the left"."""
+    places = [index for index in range(1, len(parts)) if parts[index].link != "from" and place_at(parts[index:])]
+    for index in places:
+        if parts[index].link in ("to", "into") or parts[index].lead in ("onto", "closer to", "nearer to"):
+            return index
+    if places[1:] and region_in(parts[places[0]].words) and parts[places[0] + 1].link != "of":
+        return places[1]
+    return places[0] if places else None
 
 
 def _about_direction(part: Part, verb: str) -> bool:
     linked = part.link in ("", "by", "up", "down", "above") or (part.link == "to" and verb in verbs.MOVE)
     plain = not part.owner and not part.pronoun and part.number is None and not part.verb
-    return linked and plain and set(part.words) <= _DIRECTIONS.keys() | {"more"} and not (part.link == "above" and part.phrase)  # fmt: skip
+    return (
+        linked
+        and plain
+        and set(part.words) <= _DIRECTIONS.keys() | {"more"}
+        and not (part.link == "above" and part.phrase)
+    )
 
 
 def _each(
     operation: Operation, parts: Sequence[Part], where: Where | None = None, scale: float | None = None
 ) -> list[Edit]:
-    subjects = map(_just_one, each_chosen(parts))
+    subjects = (subject.just_one for subject in each_chosen(parts))
     return [Edit(kind="layout", operation=operation, where=where, scale=scale, **one.fields) for one in subjects]
-
-
-def _just_one(subject: Chosen) -> Chosen:
-    """To move "the dog" where there are several would be a guess."""
-    vague = subject.which or subject.number or not subject.single or not subject.label or subject.which == PREVIOUS
-    return subject if vague or plural(str(subject.label)) == subject.label else subject._replace(which=Which(count=1))

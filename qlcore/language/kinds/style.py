@@ -14,80 +14,84 @@ from qlcore.language.words import word_set
 _OF_ART = word_set("art artistic image picture photo visual painting overall drawing")
 _WHOLE = word_set("portrait landscape artwork painting drawing illustration")
 _WITH_BARE_STYLE = word_set("use apply make add give adopt create generate be") | {""}
-_LEADING = word_set("with of and , through in into to like as as_if from by") | {""}
+_LEADING = word_set("with of and , through in into to like as as_if from by on") | {""}
+_OF_THINGS = (verbs.ADD | verbs.PUT | verbs.REPLACE | verbs.MOVE | {"be", "give"}) - {"show"}
+_PARTS = word_set("background foreground text part area")
 _FOLLOWING = word_set("with of and , by from like made_of on in")
 
 
 def read(order: Order) -> list[Edit]:
     verb, parts = order
-    if verb in verbs.REMOVE | verbs.RESTORE | verbs.RESIZE | verbs.KEEP or not parts:
+    if verb in verbs.REMOVE | verbs.RESTORE | verbs.RESIZE | verbs.KEEP:
         raise NotUnderstood
+    if verb in ("", "use") and parts[1:] and parts[-1].head == "style" and parts[-1].link == "by":
+        return [Edit(kind="style", style=_free_text(parts).removesuffix(" style"))]
     for index, part in enumerate(parts):
-        before, after = parts[:index], parts[index + 1 :]
-        plain = part.head in STYLE_WORDS | {"manner"} and set(part.words[:-1]) <= _OF_ART
-        if plain and after and after[0].link == "of" and (index or part.link or not _has_target(after)):
-            style = _free_text([after[0].bare, *after[1:]])
-        elif plain and not index and part.definite and after and after[0].link in ("to", "into", "with"):
-            style = _free_text([after[0].bare, *after[1:]]).removesuffix(" style")
-        elif style := _style_in(part, verb, first=not index) or "":
-            if any(_style_in(later, verb, first=False) for later in after) and part.definite and not index:
-                continue
-            if not all(later.link in _FOLLOWING or later.form in ("ing", "ed") for later in after):
-                raise NotUnderstood
-            if any(later.link in ("on", "in") and not _style_in(later, verb, first=False) and later.determiners for later in after):  # fmt: skip
-                raise NotUnderstood
-            style = _free_text([Part(phrase=style), *after])
-        else:
-            continue
-        _check_leading(before)
-        return [Edit(kind="style", style=style)]
+        if style := _named_after(part, parts[index + 1 :], first=not index):
+            _check_leading(parts[:index])
+            return [Edit(kind="style", style=style)]
+    for index, part in enumerate(parts):
+        if style := _style_in(part, verb, first=not index):
+            _check_leading(parts[:index])
+            _check_following(parts[index + 1 :], verb)
+            return [Edit(kind="style", style=_free_text([Part(phrase=style), *parts[index + 1 :]]))]
     raise NotUnderstood
 
 
-def names_medium(part: Part) -> bool:
-    return not part.exact and class_name(part.head) in MEDIA | STYLE_WORDS
+def _named_after(part: Part, after: Sequence[Part], *, first: bool) -> str | None:
+    """The style in "the style of Monet" and "change the style to cubism"."""
+    if part.head not in STYLE_WORDS | {"manner"} or not set(part.words[:-1]) <= _OF_ART or not after:
+        return None
+    subject = first and not part.link
+    if after[0].link == "of" and not (subject and _has_target(after)):
+        return _free_text([after[0].bare, *after[1:]])
+    if subject and part.definite and after[0].link in ("to", "into", "with"):
+        return _free_text([after[0].bare, *after[1:]]).removesuffix(" style")
+    return None
 
 
 def _style_in(part: Part, verb: str, *, first: bool) -> str | None:
     """The words for the style that a noun phrase names, if it does."""
-    words = list(part.words)
-    if not words or part.exact:
-        return None
-    if first and not part.lead and not part.determiners and verb not in _WITH_BARE_STYLE:
+    direct = first and not part.lead
+    if not part.words or part.exact or (direct and not part.determiners and verb not in _WITH_BARE_STYLE):
         return None
     if part.head in STYLE_WORDS or part.head.endswith("-style"):
         named = part.phrase.removesuffix(part.head.rpartition("-")[2]).rstrip(" -").removesuffix("'s")
-        return named if words[1:] or part.owner or "-" in part.head else None
-    suffixed = False
-    while words[1:] and (words[-1] in STYLE_SUFFIXES | PICTURE or words[-1] == "masterpiece"):
-        suffixed = suffixed or words[-1] not in PICTURE
+        return named if part.words[1:] or part.owner or "-" in part.head else None
+    words = list(part.words)
+    while words[1:] and words[-1] in STYLE_SUFFIXES | PICTURE | {"masterpiece"}:
         words.pop()
-    stem = words[-1].removesuffix("-inspired").removesuffix("-like").removesuffix("-style")
-    if stem in AGED and len(words) < len(part.words):
+    suffixes = set(part.words[len(words) :])
+    stem = words[-1].removesuffix("-inspired").removesuffix("-like")
+    if stem in AGED and suffixes:
         return part.phrase
-    plural_ok = part.link in ("of", "like") and class_name(stem) in MEDIA
-    if (stem not in MEDIA and not plural_ok and stem != words[-1].removesuffix("-style") + "!") and not words[-1].endswith("-style"):  # fmt: skip
-        return None
+    medium = stem in MEDIA or stem.endswith("-style") or (part.link in ("of", "like") and class_name(stem) in MEDIA)
     # A painting may also be a thing to add, move or replace.
-    a_thing = verb in verbs.ADD | verbs.PUT | verbs.REPLACE | verbs.MOVE | {"be", "give"} and verb != "show"
-    if stem == "masterpiece" or (not suffixed and ((a_thing and part.link not in ("of", "like", "as", "in")) or (first and part.definite and not part.lead))):  # fmt: skip
+    a_thing = (verb in _OF_THINGS and part.link not in ("of", "like", "as", "in")) or (direct and part.definite)
+    if not medium or stem == "masterpiece" or (a_thing and suffixes <= PICTURE):
         return None
-    return part.phrase if part.head in PICTURE - {"scene"} else part.with_words(words).phrase
+    return part.phrase if suffixes <= PICTURE - {"scene"} else " ".join(words).replace(" ,", ",")
 
 
 def _check_leading(parts: Sequence[Part]) -> None:
     """Before the style may come the picture and praise of the style, but no object of the picture."""
     for index, part in enumerate(parts):
-        harmless = not part.words or is_picture(part) or is_abstract(part.head) or part.head == "masterpiece"
-        whole = not index and part.head in _WHOLE and part.words == (part.head,)
-        praise = index > 0 and (part.link in ("and", "with", "in", "into") and (not part.determiners or parts[index + 1 :] == [] or parts[index + 1].link in ("and", "of")))  # fmt: skip
-        if not (harmless or whole or praise) or part.number is not None or part.link not in _LEADING | {"on"}:
+        harmless = not part.words or part.head in PICTURE | {"masterpiece"} or is_abstract(part.head)
+        whole = not index and part.head in _WHOLE and not part.words[1:]
+        leads_on = not parts[index + 1 :] or parts[index + 1].link in ("and", "of")
+        praise = index > 0 and part.link in ("and", "with", "in", "into") and (leads_on or not part.determiners)
+        if not (harmless or whole or praise) or part.number is not None or part.link not in _LEADING:
             raise NotUnderstood
-        if part.pronoun in ("there", "me") or part.verb in verbs.REMOVE | verbs.RESTORE:
+        local = part.head in _PARTS or (part.owner and not is_picture(part.owner))
+        if local or part.pronoun in ("there", "me") or part.verb in verbs.REMOVE | verbs.RESTORE:
             raise NotUnderstood
-        if part.head in ("background", "foreground", "text", "part", "area") or (
-            part.owner and not is_picture(part.owner)
-        ):
+
+
+def _check_following(parts: Sequence[Part], verb: str) -> None:
+    """After the style may come more about it, but not where it is to hang."""
+    for part in parts:
+        placed = part.link in ("on", "in") and part.determiners and not _style_in(part, verb, first=False)
+        if placed or not (part.link in _FOLLOWING or part.form in ("ing", "ed")):
             raise NotUnderstood
 
 
@@ -98,7 +102,9 @@ def _has_target(parts: Sequence[Part]) -> bool:
 def _free_text(parts: Sequence[Part]) -> str:
     """Words that go to the model as they are. Raises NotUnderstood where another request may hide in them."""
     for part in parts[1:]:
-        listed = part.link in ("and", ",", "with") and (part.number is not None or (part.definite and part.link != "with"))  # fmt: skip
+        listed = part.link in ("and", ",", "with") and (
+            part.number is not None or (part.definite and part.link != "with")
+        )
         if listed or part.pronoun or part.link in ("to", "into", "except", "instead of") or part.form == "to":
             raise NotUnderstood
         if part.verb in verbs.OF_OBJECTS - verbs.PAINT and part.form != "ed":
