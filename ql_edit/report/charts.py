@@ -35,7 +35,7 @@ def trend(selection: Selection) -> Chart:
     """The whole of each run that has a chosen row, whether or not a later run superseded it."""
     sql = f"""SELECT *, dense_rank() OVER (ORDER BY started_at, run_id) AS number
         FROM trend JOIN (SELECT run_id, instructions FROM runs) USING (run_id)
-        SEMI JOIN (FROM ql_located WHERE (\n{selection.where or "true"}\n)) USING (run_id, method)
+        SEMI JOIN (FROM ql_reviewed(ql_located) WHERE (\n{selection.where or "true"}\n)) USING (run_id, method)
         ORDER BY method, number"""
     series = defaultdict(list)
     for row in selection.ask(sql).to_pylist():

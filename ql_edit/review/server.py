@@ -24,10 +24,11 @@ class ReviewServer(uvicorn.Server):
         except OSError as error:
             cause = os.strerror(error.errno or 0)
             raise Refused(f"Cannot listen on port {port} ({cause}). Give another with --port, or none.") from None
+        # Or each small answer would wait for the acknowledgement of its own headers.
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = f"http://{LOOPBACK}:{self._listener.getsockname()[1]}/{token}/"
         # An access log would hold the token.
-        quiet = {"access_log": False, "log_level": "warning"}
-        super().__init__(uvicorn.Config(app, lifespan="off", ws="none", proxy_headers=False, **quiet))
+        super().__init__(uvicorn.Config(app, access_log=False, log_config=None, lifespan="off", ws="none"))
 
     def serve_until_stopped(self) -> None:
         self.run([self._listener])

@@ -154,7 +154,7 @@ def test_cards_come_worst_first_and_say_what_is_wrong(store, visit):
 def test_superseded_edits_are_history(store, tmp_path):
     record_run(store, "1", [pictured(store, edit_key="from the wrong labels")])
     record_run(store, "2", [pictured(store, edit_key="from the right labels")])
-    assert write_report(store, tmp_path / "r.html") == (1, 1)
+    assert write_report(store, tmp_path / "r.html", "review IS NULL AND started_at < now()") == (1, 1)
     assert "wrong labels" not in (tmp_path / "r.html").read_text()
     assert write_report(store, tmp_path / "r.html", history=True, limit=1) == (1, 2)
     assert "holds the 1 worst" in (tmp_path / "r.html").read_text()
