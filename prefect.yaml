@@ -22,7 +22,7 @@ definitions:
 deployments:
   - name: batch
     description: Edit and score a batch of pictures, reusing whatever the store holds.
-    entrypoint: flows.batch:edit_batch
+    entrypoint: ql_edit.deployed:edit_batch
     tags: [ql-edit]
     work_pool: *cpu_pool
     parameters:
@@ -30,7 +30,7 @@ deployments:
 
   - name: nightly
     description: Each night, edit and score whatever is new or changed.
-    entrypoint: flows.batch:edit_batch
+    entrypoint: ql_edit.deployed:edit_batch
     tags: [ql-edit]
     work_pool: *cpu_pool
     parameters:
@@ -44,7 +44,7 @@ deployments:
 
   - name: gpu
     description: Shards of a ql-edit run. That run starts these.
-    entrypoint: flows.shards:work_shards
+    entrypoint: ql_edit.deployed:work_shards
     tags: [ql-edit]
     work_pool:
       name: ql-gpu

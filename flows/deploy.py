@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.client.schemas.objects import StateType, WorkerStatus
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import AutomationCore, EventTrigger, Posture, ResourceSpecification
@@ -59,7 +59,7 @@ def check_nightly(nightly: Nightly) -> None:
 
 
 def deploy(nightly: Nightly | None) -> None:
-    """Safe to repeat. Without `nightly`, that deployment stays as it is, or is made without a schedule."""
+    """Safe to repeat. Without `nightly`, that deployment keeps its parameters and schedule, or is made with none."""
     project = yaml.safe_load(Path(__file__).with_name("prefect.yaml").read_bytes())
     night = next(deployment for deployment in project["deployments"] if deployment["name"] == "nightly")
     with get_client(sync_client=True) as client:
@@ -81,6 +81,11 @@ def deploy(nightly: Nightly | None) -> None:
         done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode:
         raise Refused(f"`prefect deploy` failed:\n{redact(done.stdout)}")
+    # An earlier release may have made the nightly deployment, for the flow as it was then.
+    with get_client(sync_client=True) as client:
+        batch, kept = (client.read_deployment_by_name(f"ql-edit/{name}") for name in ("batch", "nightly"))
+        flow = DeploymentUpdate(entrypoint=batch.entrypoint, parameter_openapi_schema=batch.parameter_openapi_schema)
+        client.update_deployment(kept.id, flow)
 
 
 def online_workers() -> dict[str, int] | None:

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import psutil
 
+from flows.local_server import LocalServer, server_environment
 from qlcore.errors import Refused
 
 STOP_SECONDS = 20
@@ -26,7 +27,7 @@ class Service:
         self, name: str, arguments: Iterable[str], environment: Mapping[str, str], *, quiet: bool = False
     ) -> None:
         self.name = name
-        self._command = [sys.executable, "-m", "prefect", "--no-prompt", *arguments]
+        self._command = [sys.executable, "-P", "-m", "prefect", "--no-prompt", *arguments]
         self._environment = {**os.environ, **environment}
         self._quiet = quiet
         self._start()
@@ -50,14 +51,25 @@ class Service:
         )
 
 
-def start_server(port: int) -> Service:
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError as error:
-        raise Refused(
-            f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}). Name another with --port."
-        ) from None
-    return Service("server", ["server", "start", "--host", "127.0.0.1", "--port", str(port)], {}, quiet=True)
+class Server(Service):
+    """A Prefect server on loopback that asks for a password."""
+
+    def __init__(self, local: LocalServer) -> None:
+        self._local = local
+        try:
+            socket.create_server(("127.0.0.1", local.port)).close()
+        except OSError as error:
+            raise Refused(
+                f"Cannot listen on port {local.port} ({os.strerror(error.errno or 0)}). Stop what is there, such as an "
+                "earlier release's `ql up`, or name another port with --port. To use a Prefect server that is running "
+                "already, set PREFECT_API_URL."
+            ) from None
+        arguments = ["server", "start", "--host", "127.0.0.1", "--port", str(local.port)]
+        super().__init__("server", arguments, server_environment(local.port, local.password), quiet=True)
+
+    def _start(self) -> None:
+        super()._start()
+        self._local.save(self.process.pid)
 
 
 def start_worker(pool: str, number: int, limit: int, environment: Mapping[str, str]) -> Service:

@@ -12,7 +12,8 @@ WITH counts AS (
     FROM results WHERE run_id IN $1 GROUP BY run_id
 )
 SELECT run_id, strftime(started_at, '%Y-%m-%d %H:%M') AS started, state, pack,
-    if(planned IS NULL, 'not planned', concat(coalesce(done, 0), '/', planned)) AS rows, new, reused, failed, success AS "success %",
+    if(planned IS NULL, 'not planned', concat(coalesce(done, 0), '/', planned)) AS rows,
+    new, reused, failed, success AS "success %",
     date_trunc('second', coalesce(ended_at, now()) - started_at)::VARCHAR AS elapsed,
     CASE WHEN ended_at IS NULL
         THEN concat('no row for ', date_trunc('second', now() - coalesce(last_row_at, started_at)))

@@ -23,7 +23,7 @@ SELECT DISTINCT path FROM (
 ) WHERE path IS NOT NULL
 """
 
-# A table's file that was deleted shows only in the other tables. In each pair, that which is written last is read first.
+# A table's file that was deleted shows only in the other tables. Of each pair, the one written last is read first.
 _GAPS = """
 SELECT concat('tables/', name, '/', run_id) AS path FROM (
     SELECT 'outcomes' AS name, run_id FROM (FROM runs WHERE state = 'completed')

@@ -8,16 +8,19 @@ import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 
+import httpx
 import psutil
 import pytest
 from prefect import get_client
-from prefect.client.schemas.actions import WorkPoolUpdate
+from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolUpdate
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import temporary_settings
 
-from flows.deploy import Nightly, check_nightly, online_workers
+from flows.deploy import Nightly, check_nightly, deploy, online_workers
+from flows.local_server import LocalServer
+from flows.server import answers, configured_api
 from qlcore.errors import Refused
 from tests.support.batches import (
     BEACH,
@@ -62,9 +65,9 @@ class Cluster:
         self.process.terminate()
         return self.process.wait()
 
-    def call(self, *arguments):
+    def call(self, *arguments, **more):
         command = [sys.executable, "-m", *arguments]
-        return subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
+        return subprocess.run(command, cwd=self.folder, env=self.environment | more, capture_output=True, text=True)
 
     def start(self, deployment="batch", **parameters):
         found = self.client.read_deployment_by_name(f"ql-edit/{deployment}")
@@ -106,9 +109,16 @@ def is_gone(process):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    # The folder is a user's project, whose modules have the names of our packages.
+    (cluster.folder / "flows").mkdir()
+    for name in ("tasks.py", "storage.py", "flows/__init__.py"):
+        (cluster.folder / name).write_text("MINE = True\n")
     cluster.process = cluster.up("--port", cluster.port, "--workers", 2)
     try:
-        with temporary_settings({"api.url": cluster.url}), get_client(sync_client=True) as cluster.client:
+        lines = cluster.call("ql_edit", "up", "--env").stdout.splitlines()
+        cluster.exports = dict(line.removeprefix("export ").split("=") for line in lines)
+        settings = {"api.url": cluster.url, "api.auth_string": cluster.exports["PREFECT_API_AUTH_STRING"]}
+        with temporary_settings(settings), get_client(sync_client=True) as cluster.client:
             yield cluster
     finally:
         cluster.stop()
@@ -124,6 +134,52 @@ def lost(cluster):
     return run, store
 
 
+def test_the_server_wants_its_password_and_serves_only_its_own_origin(cluster):
+    assert cluster.exports["PREFECT_API_URL"] == cluster.url
+    own = cluster.url.removesuffix("/api")
+    with httpx.Client(base_url=cluster.url, trust_env=False) as http:
+        assert http.post("/deployments/filter").status_code == 401
+        assert http.post("/deployments/filter", auth=("ql", "guess")).status_code == 401
+        for origin, allowed in ((own, own), ("https://elsewhere.example", None)):
+            headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+            assert (
+                http.options("/deployments/filter", headers=headers).headers.get("access-control-allow-origin")
+                == allowed
+            )
+    password = cluster.exports["PREFECT_API_AUTH_STRING"].encode()
+    holders = [path for path in cluster.folder.rglob("*") if path.is_file() and password in path.read_bytes()]
+    assert [path.stat().st_mode & 0o777 for path in holders] == [0o600]
+
+
+def test_its_owner_is_let_in_unasked_and_another_user_is_told_why_not(cluster, tmp_path):
+    with temporary_settings({"home": cluster.folder / "prefect"}, restore_defaults={"api.auth_string"}):
+        assert configured_api() == cluster.url
+        assert answers()
+    with temporary_settings({"home": tmp_path}, restore_defaults={"api.auth_string"}):
+        # The password of a server that has stopped is not sent to whoever has its port now.
+        LocalServer(cluster.port, cluster.exports["PREFECT_API_AUTH_STRING"]).save()
+        configured_api()
+        with pytest.raises(Refused, match="ql up --env"):
+            answers()
+
+
+def test_a_nightly_deployment_of_an_earlier_release_gets_the_new_flow_and_keeps_its_parameters(cluster, monkeypatch):
+    def nightly():
+        return cluster.client.read_deployment_by_name("ql-edit/nightly")
+
+    new, parameters = nightly(), {"manifest": "mine", "workers": 2, "command": "nightly"}
+    old = DeploymentUpdate(entrypoint="flows.batch:edit_batch", parameters=parameters, parameter_openapi_schema={})
+    cluster.client.update_deployment(new.id, old)
+    for name, value in (cluster.environment | cluster.exports).items():
+        monkeypatch.setenv(name, value)
+    deploy(None)
+    assert (nightly().entrypoint, nightly().parameters) == (new.entrypoint, parameters)
+    assert (nightly().parameter_openapi_schema, nightly().job_variables) == (
+        new.parameter_openapi_schema,
+        new.job_variables,
+    )
+
+
 def test_a_deployed_run_gives_the_same_rows_as_a_local_one(cluster):
     write_scenes(cluster.folder / "pair", [0, 1], CATS, BEACH)
     settings = TINY | {"runtime.shard": 1}
@@ -131,7 +187,7 @@ def test_a_deployed_run_gives_the_same_rows_as_a_local_one(cluster):
     parameters += ["methods=paper,copy", f"settings={json.dumps(settings)}"]
     wait_for(lambda: online_workers() == {"ql-cpu": 1, "ql-gpu": 2}, pause=0.5)
     options = [part for parameter in parameters for part in ("-p", parameter)]
-    done = cluster.call("prefect", "deployment", "run", "ql-edit/batch", *options, "--watch")
+    done = cluster.call("prefect", "deployment", "run", "ql-edit/batch", *options, "--watch", **cluster.exports)
     assert done.returncode == 0, done.stdout
 
     local, remote = cluster.folder / "local", cluster.folder / "remote"
@@ -215,7 +271,7 @@ def test_a_run_whose_worker_was_lost_finishes_unaided_from_its_checkpoint(cluste
 
 
 def test_the_doctor_is_content_until_sigterm_has_stopped_everything(cluster):
-    doctor = ("ql_edit", "doctor", "--models", "mini", "--store", "remote")
+    doctor = ("ql_edit", "doctor", "--models", "mini", "--store", "remote", "--no-trial")
     done = cluster.call(*doctor)
     assert done.returncode == 0
     assert "1 in ql-cpu and 2 in ql-gpu" in done.stdout

@@ -3,8 +3,13 @@
 import csv
 import io
 import json
+import re
 
+from typer.testing import CliRunner
+
+from ql_edit.cli.app import app
 from storage.printing import as_csv, as_json, as_table
+from storage.schemas import RUNS
 from storage.sql import Answer, stream
 from tests.support.history import failure, outcome, ql, record_run
 
@@ -61,6 +66,14 @@ def test_status_shows_progress_and_failures_by_cause(store):
     assert "completed mini 1/1" in lines[3]
     assert lines[-2:] == ["3 3 edit 0.png 0.png has no room for 0 more 'dogs'.", "1 1 edit a.png It is empty."]
     assert "Did you mean 'old'" in ql("status", "--store", store.url, "--run", "olt").stderr
+
+
+def test_status_shows_a_night_that_failed_before_it_had_a_plan(store):
+    record_run(store, "good", [outcome()])
+    store.commit(RUNS, [{"run_id": "bad", "event": "start"}])
+    store.commit(RUNS, [{"run_id": "bad", "event": "end", "state": "failed", "error": "There is no photos."}])
+    newest = CliRunner().invoke(app, ["status", "--store", store.url]).stdout.splitlines()[2]
+    assert re.fullmatch(r"bad .* failed +not planned .* There is no photos\.", newest)
 
 
 def test_compact(store):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from flows.defaults import DEFAULT_STORE
 from ql_edit.cli.options import StoreOption
@@ -33,3 +33,5 @@ def command(
         print(f"Failures in {shown[0]}:\n\n{''.join(as_table(causes._replace(rows=rows)))}", end="")
     else:
         print(f"No failed rows in {shown[0]}.")
+    if files.damaged:
+        raise Exit(1)
