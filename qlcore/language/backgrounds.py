@@ -33,12 +33,14 @@ TRANSPARENT = Edit(kind="scene", background="transparent")
 SUPPLIED = Edit(kind="scene", background="picture")
 _SEASONS = word_set("winter spring summer autumn fall day daytime evening morning") | ADVERBS_OF_PLACE
 _GIVEN = word_set("new given supplied provided attached")
-_UNSPECIFIC = BACKGROUND | word_set("different new another other else")
+_UNSPECIFIC = BACKGROUND | word_set("different new another other else one clear")
 
 
 def place_in(parts: Sequence[Part]) -> Edit:
     """Of words with their preposition, such as "on a beach" or "against a white background"."""
     first, *rest = parts
+    if first.head == "middle" and rest and rest[0].link == "of" and rest[0].indefinite:
+        return background_in(rest)
     if first.text in ADVERBS_OF_PLACE and not rest:
         return Edit(kind="scene", scene=first.head)
     if first.link not in RELATIONS.keys() | {"to", "during"} or first.link == "between" or not first.words:
@@ -114,5 +116,11 @@ def _check_free_text(parts: Sequence[Part]) -> None:
         counted = part.link in ("and", ",", "with") and part.number is not None
         second = part.link in ("and", ",") and part.definite and not is_scenery(part.head)
         asks = part.form == "to" or (part.verb in verbs.OF_OBJECTS - verbs.PAINT and part.form != "ed")
-        if counted or second or asks or not part.lead or part.link in ("except", "instead of", "without", "into", "to"):
+        if (
+            counted
+            or second
+            or asks
+            or not part.lead
+            or part.link in ("except", "instead of", "without", "into", "to", "for")
+        ):
             raise NotUnderstood

@@ -12,7 +12,7 @@ from qlcore.language.function_words import ADVERBS_OF_PLACE
 from qlcore.language.names import joined_name, name_in
 from qlcore.language.nouns import class_name, is_plural, plural
 from qlcore.language.syntax import Clause, NotUnderstood, Part, readings, written
-from qlcore.language.vocabulary import GROUPS, PICTURE, WORN
+from qlcore.language.vocabulary import GROUPS, PAIRS, PICTURE, WORN
 from qlcore.language.words import NUMBER, NUMBER_WORDS, tidy, word_set
 from qlcore.limits import MAX_OBJECTS
 
@@ -63,6 +63,8 @@ def _caption(clauses: Sequence[Clause]) -> Caption:
     """Its subjects count, and what they hold or ride. What they are in or on is the place."""
     parts = _parts(clauses[0])
     sentence = len(clauses) > 1 or any(part.verb or part.link not in ("", "and", ",", "of") for part in parts)
+    if any(map(_disagrees, parts)):
+        raise NotUnderstood
     counts: dict[str, int | None] = {}
     place: list[Part] = []
     ended = False
@@ -115,8 +117,19 @@ def _parts(clause: Clause) -> list[Part]:
     return joined
 
 
+def _disagrees(part: Part) -> bool:
+    """As in "a player prepares", where the last word must be a verb."""
+    return (
+        part.determiners in (("a",), ("an",))
+        and is_plural(part.head)
+        and " " not in part.head
+        and part.head not in PAIRS
+        and not part.number
+    )
+
+
 def _starts_place(part: Part) -> bool:
-    return part.link in _PLACE_LINKS and bool(part.phrase) and not (part.link == "in" and class_name(part.head) in WORN)
+    return part.link in _PLACE_LINKS and bool(part.words) and not (part.link == "in" and class_name(part.head) in WORN)
 
 
 def _group(part: Part) -> tuple[str, int | None]:
@@ -124,6 +137,8 @@ def _group(part: Part) -> tuple[str, int | None]:
         raise NotUnderstood
     one = {"a", "an", "another"} & set(part.determiners)
     name = name_in(part, abstract=True)
+    if part.head in PAIRS and part.phrase.startswith("a pair of"):
+        return name.label, 1
     if {"hundred", "thousand", "dozen", "half"} & set(part.words):
         raise NotUnderstood
     return name.label, part.number if part.number is not None else 1 if one else None

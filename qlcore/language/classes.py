@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from qlcore.language.nouns import class_name
 from qlcore.language.words import word_set
 
 # Everyday names of COCO's classes. A user's own class of such a name comes first.
@@ -65,6 +66,10 @@ def classes_meant(name: str, present: Collection[str]) -> Meant:
         return Meant(frozenset(same), True)
     if wider := [label for label in present if name in _KINDS_OF.get(label, ())]:
         return Meant(frozenset(wider), False)
+    if " of " in name:
+        # A vase of flowers is a vase, and a slice of cake is cake.
+        found = [classes_meant(class_name(side), present).labels for side in name.split(" of ", 1)]
+        return Meant(found[0] or found[1], False)
     if " " in name and name not in _NOT_THEIR_LAST_WORD:
         return Meant(classes_meant(name.partition(" ")[2], present).labels, False)
     return Meant(frozenset(), True)

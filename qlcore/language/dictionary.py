@@ -48,8 +48,9 @@ def is_adjective(word: str) -> bool:
 
 def is_manner(word: str) -> bool:
     """An adverb such as "gently"."""
-    lemmas = _lemmas(word)
-    return word.endswith("ly") and (set(lemmas) == {"ADV"} or (not lemmas and is_adjective(word[:-2])))
+    if not word.endswith("ly"):
+        return False
+    return set(lemmas) == {"ADV"} if (lemmas := _lemmas(word)) else is_adjective(word[:-2])
 
 
 def participle(verb: str) -> str:

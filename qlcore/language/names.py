@@ -80,7 +80,8 @@ def joined_name(first: Part, of: Part) -> Part:
 
 
 def names_flaw(part: Part) -> bool:
-    return not part.exact and any(class_name(word) in FLAWS for word in part.words)
+    """Such as "the haze" or "the rain streaks", but not "the rain boots"."""
+    return not part.exact and bool(part.words) and class_name(part.head) in FLAWS
 
 
 def names_medium(part: Part) -> bool:

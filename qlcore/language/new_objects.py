@@ -56,6 +56,8 @@ def new_objects(parts: Sequence[Part], *, placed: bool = True) -> New:
         return new_objects([rest[0].bare, *rest[1:]], placed=placed)
 
     name = name_in(first) if first.words else None
+    if name and first.head == "glasses" and number == 1 and not first.exact:
+        name = name._replace(label="eyeglass")
     label = name.label if name and name.label not in GENERIC else None
     start = next((index for index in range(len(rest)) if placed and _starts_place(rest[index:])), len(rest))
     looks, places = list(rest[:start]), list(rest[start:])
@@ -152,6 +154,15 @@ def _describes(part: Part, before: Sequence[Part]) -> bool:
         raise NotUnderstood
     if not (part.verb or part.link in _DESCRIBING or place_at([part]) or (part.link and not part.phrase)):
         raise NotUnderstood
-    if part.link in ("to", "into", "from", "except", "instead of") or not part.lead:
+    if not part.lead or (part.link in ("to", "into", "from", "except", "instead of") and "toward" not in part.lead):
         raise NotUnderstood
-    return bool(part.phrase) or part.verb not in ("be", "place", "position", "locate", "situate", "join")
+    return bool(part.phrase) or part.verb not in (
+        "be",
+        "place",
+        "position",
+        "locate",
+        "situate",
+        "join",
+        "scale",
+        "size",
+    )

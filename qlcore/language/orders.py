@@ -56,6 +56,7 @@ def is_purpose(parts: Sequence[Part]) -> bool:
         class_name(part.head) in VIRTUES | PICTURE
         or (part.head in BACKGROUND and part.definite)
         or set(part.words) <= _GOOD
+        or (part.link == "for" and part.determiners in (("my",), ("our",)))
         or (part.link == "of" and index > 0 and class_name(parts[index - 1].head) in VIRTUES)
         for index, part in enumerate(parts)
     ) and any(part.phrase for part in parts)
@@ -64,7 +65,7 @@ def is_purpose(parts: Sequence[Part]) -> bool:
 def splits(parts: Sequence[Part], is_ending: Callable[[Sequence[str]], bool]) -> Iterator[list[Part]]:
     """The parts with their last words made a phrase of their own, as "red" is in "make the dog red"."""
     for index, part in enumerate(parts):
-        for size in range(1, len(part.words)):
+        for size in range(0 if part.number else 1, len(part.words)):
             if is_ending(part.words[size:]):
                 ending = Part(words=part.words[size:], phrase=" ".join(part.words[size:]))
                 yield [*parts[:index], part.with_words(part.words[:size]), ending, *parts[index + 1 :]]

@@ -98,7 +98,9 @@ def each_chosen(parts: Sequence[Part]) -> list[Chosen]:
             groups.append([part.bare])
         else:
             groups[-1].append(part)
-    return [chosen(group) for group in groups]
+    # "The cat and the dog from the sofa" are both on it.
+    shared = groups[-1][1:] if groups[-1][1:] and groups[-1][1].link == "from" else []
+    return [chosen(group if group[1:] else group + shared) for group in groups]
 
 
 def chosen(parts: Sequence[Part]) -> Chosen:
@@ -180,6 +182,8 @@ def anchors_in(parts: Sequence[Part], *, exactly: bool = False) -> tuple[Referen
         if parts[1:] and any(part.link != "of" for part in parts[1:]):
             raise NotUnderstood
         return (Reference(class_name(parts[0].head)),)
+    if exactly and {"each", "every", "both"} & set(parts[0].determiners):
+        raise NotUnderstood("say how many")
     return tuple((one.just_one if exactly else one).reference for one in each_chosen(parts))
 
 

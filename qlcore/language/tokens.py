@@ -12,7 +12,7 @@ from qlcore.language.dictionary import is_adjective, may_be_noun, verb_form, ver
 from qlcore.language.function_words import is_auxiliary, is_open, starts_noun_phrase
 from qlcore.language.nouns import is_plural
 from qlcore.language.splitting import Word, split
-from qlcore.language.vocabulary import ING_NOUNS, MEDIA
+from qlcore.language.vocabulary import ING_NOUNS, MATERIALS, MEDIA
 from qlcore.language.words import NUMBERS, ORDINALS, word_set
 
 _DECIMAL = r"\d+(?:\.\d+)?"
@@ -193,13 +193,11 @@ def _closed(text: str, context: _Context) -> list[Token]:
         return [Token("DET", text), *pronoun] if determines or not pronoun else pronoun
     if text in NUMBERS:
         # "The left one" and "the biggest two" end with a word, whereas "give the dog two hats" starts a phrase.
-        stands_in = text == "one" and last == "DET" and context.before.value not in ("another", "only")
+        previous = context.before.value
+        stands_in = text == "one" and (previous in MATERIALS or (last == "DET" and previous not in ("another", "only")))
         return [
             Token(
-                "WORD"
-                if stands_in
-                or (last == "WORD" and _describes(context.before.value) and context.before.value != "total")
-                else "NUM",
+                "WORD" if stands_in or (last == "WORD" and _describes(previous) and previous != "total") else "NUM",
                 text,
             )
         ]
@@ -241,7 +239,7 @@ def _elsewhere(text: str, verb: str, form: str, context: _Context, has_object: b
     if context.last == "AND":
         if participle:
             return "noun verbal" if is_open(following) else "verbal"
-        return "order noun" if form == "base" and verb in verbs.ALL else "noun"
+        return "order noun" if form == "base" and verb in verbs.ALL and not context.caption else "noun"
     leads = context.last in ("VERBAL", "VERB", "PREP", "BREAK") and participle and not is_open(following)
     return "verbal noun" if leads else "noun"
 
@@ -265,6 +263,8 @@ def _after_noun(text: str, verb: str, form: str, context: _Context, has_object: 
     followed = has_object or following in closed.PREPOSITIONS or verb in verbs.REPLACE
     if several or not may_be_noun(text) or (form == "s" and (acts or has_object)) or (pronoun and acts):
         return "verb verbal noun"
+    if form == "s":
+        return "noun verb verbal" if context.caption else "noun"
     if acts and followed:
         # "A fruit stand on the left", but "have a bird perch on the fence".
         return "noun verb verbal" if text in ("stand", "walk", "ride", "run") and not has_object else "verb verbal noun"

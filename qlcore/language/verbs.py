@@ -67,6 +67,8 @@ PHRASAL = {
     **{f"{verb} in": "add" for verb in ("bring", "throw")},
     **{f"make {noun} to": "change" for noun in ("adjustments", "changes", "modifications", "alterations")},
     **{f"i {denial} want": "remove" for denial in ("don't", "do not")},
+    "there shouldn't be": "remove",
+    "there should not be": "remove",
     "cut out": "isolate",
     "take on": "have",
     "opt for": "use",

@@ -89,7 +89,8 @@ FLAWS = word_set(
     " rainfall rainwater drizzle downpour droplet streak precipitation moisture snowflake snowfall flurry shadow"
     " shadowy shadowed shading shade silhouette glare flare reflection watermark watermarked mark marking branding"
     " copyright signature insignia imprint overlay veil blemish imperfection flaw defect disturbance vignette"
-    " scratch dust red_eye"
+    " scratch dust red_eye drop flake particle frost spot patch dot smudge gloom storm clutter trademark ownership"
+    " wetness"
 )
 """Faults of a picture as a whole, which restoration removes and this project does not."""
 VIRTUES = SETTING_WORDS | word_set(

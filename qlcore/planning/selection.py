@@ -17,9 +17,9 @@ from qlcore.layout import Instance
 from qlcore.planning.contents import Contents
 from qlcore.planning.relations import REGIONS, centre, extent, gap, holds
 
-SAME_PLACE = 0.004
+SAME_PLACE = 0.001
 """Objects whose positions differ by less are equally far left, or equally near the front."""
-SAME_SIZE = 0.02
+SAME_SIZE = 0.005
 """As a difference of logarithms."""
 LEAST_COLOUR = 0.1
 """A red bus is also windows and tyres, so this share of it is enough."""

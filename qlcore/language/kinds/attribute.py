@@ -14,7 +14,7 @@ from qlcore.language.vocabulary import COLOUR_NOUNS, MATERIAL_NOUNS, MATERIALS
 from qlcore.language.words import word_set
 
 _ASPECTS = COLOUR_NOUNS | MATERIAL_NOUNS
-_COVERINGS = word_set("fur body skin feathers plumage exterior paintwork")
+_COVERINGS = word_set("fur body skin feathers plumage exterior paintwork fabric upholstery wool")
 _QUALITIES = SHADES | word_set("polished rough smooth new clear transparent real natural brushed")
 _VERBS = verbs.PAINT | verbs.CHANGE | verbs.BUILD | verbs.REPLACE | verbs.GIVE | {"apply", "use", "add", "be", ""}
 
@@ -104,6 +104,8 @@ def _without_aspect(parts: Sequence[Part]) -> tuple[list[Part], str]:
     others = [word for word in first.words[:-1] if word not in ("new", "main", "overall")]
     if rest and rest[0].link == "of" and (not others or look_in(others)):
         inner = [rest[0].bare, *rest[1:]]
+    elif others and first.head == "surface":
+        return list(parts), ""
     elif others:
         inner = [replace(first, words=tuple(others)), *rest]
     elif first.owner:

@@ -11,7 +11,7 @@ from qlcore.language.new_objects import new_objects
 from qlcore.language.orders import Order, splits
 from qlcore.language.references import PREVIOUS, chosen, each_chosen
 from qlcore.language.syntax import NotUnderstood, Part
-from qlcore.language.vocabulary import GENERIC, GROUND, GROUPS, PICTURE, STOOD_ON
+from qlcore.language.vocabulary import FLAWS, GENERIC, GROUND, GROUPS, PICTURE, STOOD_ON, is_scenery
 from qlcore.language.words import NUMBERS, number_value, word_set
 
 _COUNTS = word_set("count number total quantity amount")
@@ -31,6 +31,8 @@ def read(order: Order) -> list[Edit]:
     if not parts:
         raise NotUnderstood
     first = parts[0]
+    if parts[-1].link == "instead of" and parts[-1].number and not parts[-1].words and parts[1:]:
+        parts = parts[:-1]
     if total := _new_total(verb, parts):
         return [total]
     if verb in ("", "be", "make") and (fewer := _fewer(parts[1:] if first.pronoun == "it" else parts)):
@@ -60,8 +62,7 @@ def read(order: Order) -> list[Edit]:
 
 def _removal(parts: Sequence[Part]) -> list[Edit]:
     first = parts[0]
-    restores = any(names_flaw(part) and not part.verb for part in parts) or (first.head == "snow" and not first.exact)
-    if restores or (is_picture(first) and not parts[1:]) or (first.words == ("light",) and not first.determiners):
+    if any(_is_flaw(part) for part in parts if part.link in ("", "and", "of") and not part.verb):
         raise NotUnderstood("restoring a picture is no edit of its objects")
     if parts[-1].link == "except" and parts[-1].number and not parts[-1].definite:
         # "Remove all but one."
@@ -70,6 +71,14 @@ def _removal(parts: Sequence[Part]) -> list[Edit]:
             raise NotUnderstood
         return [Edit(kind="count", operation="set", subject=label, number=parts[-1].number)]
     return [Edit(kind="count", operation="remove", **one.fields) for one in each_chosen(parts)]
+
+
+def _is_flaw(part: Part) -> bool:
+    """Snow and light are things too, but to remove them is nearly always to restore the picture."""
+    weather = part.head == "snow" or part.words[-2:] == ("snow", "cover") or part.phrase == "light"
+    return not part.exact and (
+        weather or names_flaw(part) or (is_scenery(part.head) and not FLAWS.isdisjoint(part.words))
+    )
 
 
 def _fewer(parts: Sequence[Part]) -> list[Part] | None:
@@ -155,7 +164,7 @@ def _addition(verb: str, parts: list[Part]) -> Edit:
     number = 1 if new.number is None and new.label and not new.several and "more" not in parts[0].words else new.number
     if not number:
         raise NotUnderstood("say how many")
-    if new.label in GROUND and not parts[0].determiners and not parts[0].exact:
+    if new.label in GROUND | {"light"} and not parts[0].determiners and not parts[0].exact:
         raise NotUnderstood(f"{new.label!r} is no object")
     if new.label is None and parts[0].number is None and "another" not in parts[0].determiners:
         raise NotUnderstood

@@ -88,7 +88,12 @@ def _background_changed(verb: str, parts: Sequence[Part]) -> Edit:
     if is_picture(first) or first.pronoun in ("it", "this", "them") or first.head == "elements":
         if target[0].link in RELATIONS.keys() - {"into", "by"}:
             return place_in(target)
-        if scenic and first.pronoun != "them" and verb not in verbs.PUT - {"set"}:
+        if (
+            scenic
+            and target[0].link not in ("for", "by")
+            and first.pronoun != "them"
+            and verb not in verbs.PUT - {"set"}
+        ):
             return background_in(target)
     if not changes or plain_background(target):
         raise NotUnderstood
@@ -145,7 +150,7 @@ def _objects_put(verb: str, parts: Sequence[Part]) -> Edit:
             raise NotUnderstood
         return place_in(parts)
     length = 2 if parts[1:] and parts[1].link == "of" else 1
-    if verb not in verbs.PUT | {"be", "make"} or not (first.definite or is_picture(first)) or not parts[length:]:
+    if verb not in verbs.PUT | {"be", "make", "get"} or not (first.definite or is_picture(first)) or not parts[length:]:
         raise NotUnderstood
     place = parts[length]
     if place.definite and not is_scenery(place.head):

@@ -31,7 +31,10 @@ def read(order: Order) -> list[Edit]:
             _check_leading(parts[:index])
             return [Edit(kind="style", style=style)]
     for index, part in enumerate(parts):
-        if style := _style_in(part, verb, first=not index):
+        becomes = part.link == "like" or (part.link in ("into", "to", "as") and is_picture(parts[0]))
+        # "A Pixar movie", "a stained glass window".
+        work = part.phrase if becomes and not part.definite and not MEDIA.isdisjoint(part.words[:-1]) else None
+        if style := _style_in(part, verb, first=not index) or work:
             _check_leading(parts[:index])
             _check_following(parts[index + 1 :], verb)
             return [Edit(kind="style", style=_free_text([Part(phrase=style), *parts[index + 1 :]]))]
