@@ -17,6 +17,7 @@ from ql_edit.export.selection import Selection, annotations_of, donor_pictures, 
 from qlcore.edits import Edit
 from qlcore.errors import Refused
 from qlcore.inputs import Instruction, read_manifest
+from qlcore.inputs.folders import INSTANCES_TABLE
 from qlcore.inputs.urls import shown
 from qlcore.language.captions import counted
 from storage.printing import as_csv
@@ -92,14 +93,12 @@ class Augmentation:
         if not usable.rows:
             cause = "".join(f" The commonest failure: {error}" for error, _ in causes.most_common(1))
             raise NothingUsable(f"{usable.refusal()}{cause}")
-        summary = write_dataset(Store.open(url), usable, self._out, self.dataset.format, self._entries, None)
+        summary = write_dataset(Store.open(url), usable, self._out, self.dataset.format, self._entries, 0, whole=True)
         new = Counter(label for row in summary.rows for label in _labels(row, only_new=True))
         table = self.table(summary.labels, new)
         rows = [tuple(row.values()) for row in table]
-        (self._out / "instances.csv").write_text("".join(as_csv(Answer(list(COLUMNS), rows))), "utf-8")
+        (self._out / INSTANCES_TABLE).write_text("".join(as_csv(Answer(list(COLUMNS), rows))), "utf-8")
         summary.notes.append(_spread(summary.rows))
-        if not self.dataset.splits:
-            summary.notes.append("The source has no splits. Validate on other pictures than these, which share pixels.")
         short = [row["class"] for row in table if row["after"] < (row["target"] or 0)]
         return Augmented(summary, table, short, causes)
 

@@ -31,6 +31,7 @@ from storage.errors import Damaged
 from storage.schemas import EDITS
 from storage.store import Row, Store
 
+VAL_SHARE = 0.2
 _MASKS_AT_ONCE = 2048
 _SAMPLES_AT_ONCE = 32
 
@@ -43,7 +44,7 @@ def export(
     *,
     unsuccessful: bool = False,
     history: bool = False,
-    val_share: float = 0.2,
+    val_share: float | None = None,
     with_originals: bool = False,
     name: str | None = None,
 ) -> Summary:
@@ -61,22 +62,23 @@ def export(
     if form == "images":
         return export_pictures(store, selection, out, name or DEFAULT_NAME)
     entries = originals.read_originals(selection.datasets) if with_originals else []
-    return write_dataset(store, selection, out, form, entries, val_share)
+    share = VAL_SHARE if val_share is None else val_share
+    return write_dataset(store, selection, out, form, entries, share, whole=with_originals and val_share is None)
 
 
 def write_dataset(
-    store: Store, selection: Selection, out: Path, form: str, entries: Sequence[Entry], val_share: float | None
+    store: Store, selection: Selection, out: Path, form: str, entries: Sequence[Entry], val_share: float, *, whole: bool
 ) -> Summary:
-    """The edits and `entries`. Without a `val_share`, a source that has no splits stays so."""
+    """The edits and `entries`. With `whole`, a source that has no splits is not split, if its format is kept."""
     datasets = [*selection.datasets, *{id(one.dataset): one.dataset for one in entries if one.dataset}.values()]
     dataset = _merged(datasets)
     _drop_untrue(selection, entries, dataset, form)
     sources = (annotations_of(text) for text in _annotations(selection, entries))
-    mirrored = dataset.format == form and (bool(dataset.splits) or val_share is None)
+    mirrored = dataset.format == form and (bool(dataset.splits) or whole)
     mirrored = mirrored and all(source.get("path") and source.get("file") for source in sources)
 
     keys = originals.image_keys(entry for entry in entries if not trains(entry.split) or not (mirrored or entry.split))
-    sides = {} if mirrored else _sides(selection, entries, keys, val_share or 0)
+    sides = {} if mirrored else _sides(selection, entries, keys, val_share)
 
     def split_of(entry: Entry) -> str:
         return safe_name(entry.split or sides.get(keys.get(entry.location, ""), "train"))
@@ -143,9 +145,9 @@ def _drop_untrue(selection: Selection, entries: Sequence[Entry], dataset: Datase
     now = {entry.location: entry for entry in entries}
 
     def is_stale(row: Row) -> bool:
-        entry = now.get(row["location"])
-        objects = (annotations_of(text).get("objects") for text in (row["annotations"], entry and entry.annotations))
-        return not entry or entry.split != row["split"] or next(objects) != next(objects)
+        if not (entry := now.get(row["location"])) or entry.split != row["split"]:
+            return True
+        return annotations_of(entry.annotations).get("objects") != annotations_of(row["annotations"]).get("objects")
 
     if entries:
         selection.drop("whose source was since removed, relabelled or moved to another split (run again)", is_stale)
@@ -205,7 +207,7 @@ def _write_picture(
     return place, sample
 
 
-def _notes(writer: Writer, summary: Summary, datasets: Sequence[Dataset], val_share: float | None) -> Iterator[str]:
+def _notes(writer: Writer, summary: Summary, datasets: Sequence[Dataset], val_share: float) -> Iterator[str]:
     if writer.classes.added and writer.dataset.classes:
         yield f"New classes: {', '.join(f'{one.id} {one.name}' for one in writer.classes.added)}."
     for what, count in (+writer.dropped).items():
@@ -213,7 +215,9 @@ def _notes(writer: Writer, summary: Summary, datasets: Sequence[Dataset], val_sh
     if writer.shape == "box" and any(one.shape != "box" for one in datasets):
         yield "Outlines were written as boxes, since the format or some of the sources have no outlines."
     splits = {*summary.edits, *summary.originals}
-    if val_share and writer.dataset.splits and "val" not in splits:
+    if writer.mirrored and not writer.dataset.splits:
+        yield "The source has no splits. Its pictures share pixels with their edits, so validate on others."
+    elif val_share and writer.dataset.splits and "val" not in splits:
         hint = " --with-originals adds the source's." if "val" in writer.dataset.splits else " The source has none."
         yield f"There are no validation pictures.{hint}"
     elif val_share and val_share < 1 and not writer.dataset.splits and len(splits) == 1:

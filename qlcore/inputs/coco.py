@@ -14,7 +14,7 @@ from qlcore.boxes import Box
 from qlcore.errors import Refused
 from qlcore.inputs import outlines
 from qlcore.inputs.dataset import Category, Shape, labels_for
-from qlcore.inputs.folders import Tree, above_split, common_folder, split_in
+from qlcore.inputs.folders import Tree, above_split, common_folder, split_in, split_named
 from qlcore.inputs.formats import check_rows, json_of, text_of
 from qlcore.inputs.labels import Corners, Label, Labels, clipped
 from qlcore.inputs.listed import NO_SIZE, Listed, Listing
@@ -88,15 +88,17 @@ def is_coco(url: str) -> bool:
     if suffix(url) != ".json":
         return False
     data = read_source(url, MAX_LABEL_BYTES)
-    return b'"images"' in data and (b'"categories"' in data or b'"category_id"' in data)
+    is_mapping = data[:64].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+    return is_mapping and b'"images"' in data and (b'"categories"' in data or b'"category_id"' in data)
 
 
 def find_files(tree: Tree) -> list[str]:
     """COCO's own download also has files of captions and keypoints, and people keep the whole beside its splits."""
     sidecars = {path.rpartition(".")[0] for path in tree.pictures}
     paths = [path for path in tree.others if suffix(path) == ".json" and path.rpartition(".")[0] not in sidecars]
-    paths = [path for path in paths if stem(path).startswith("instances_")] or paths
-    paths = [path for path in paths if is_coco(tree.root + path)]
+    # A file with one of the usual names must be whole, or a split would be lost.
+    usual = [path for path in paths if re.fullmatch(r"instances_.+|.+\.coco", stem(path))]
+    paths = usual or [path for path in paths if is_coco(tree.root + path)]
     return [tree.root + path for path in [path for path in paths if split_in(path)] or paths]
 
 
@@ -104,9 +106,12 @@ def parse(url: str, data: bytes | None = None) -> Coco:
     with about(url):
         header = json_of(text_of(data or read_source(url, MAX_LABEL_BYTES)), object_hook=_annotation)
         try:
-            TypeAdapter(_Lists).validate_python(header)
+            lists = TypeAdapter(_Lists).validate_python(header)
         except ValidationError as error:
             raise _not_coco(error) from None
+        for key in ("images", "categories"):  # A data frame writes the id 7 as 7.0.
+            for record, checked in zip(header[key], getattr(lists, key), strict=True):
+                record["id"] = checked.id
         annotations = header.pop("annotations", None) or []
         if not isinstance(annotations, list) or not all(isinstance(one, Annotation) for one in annotations):
             raise Refused("it is not a COCO file of objects: each annotation needs an `image_id` and a `category_id`.")
@@ -140,7 +145,7 @@ def read_files(urls: list[str]) -> Listing:
                 fault = f"{shown(file.url)} lists {picture.name} twice. Keep one of the two."
                 first.labels, first.records = Labels((), "pixel", fault=fault), []
     root = common_folder([*(above_split(folder_of(url)) for url in urls), *folders.values()])
-    described = {}
+    described: dict[str, dict[str, Any]] = {}
     for file in files:
         path = inside(root, file.url) or file_name(file.url)
         header = {key: value for key, value in file.header.items() if key != "images"}
@@ -223,9 +228,9 @@ def locate(url: str, pictures: list[Listed]) -> str:
     """Turns names into URLs, by where the usual layouts keep the pictures, and returns that folder."""
     if not pictures:
         return folder_of(url)
-    word = stem(url).rpartition("_")[2]
-    near = ("", "images/", f"{word}/", f"images/{word}/", "data/", "JPEGImages/")
-    folders = [*near, *(f"../{folder}" for folder in (f"{word}/", f"images/{word}/", "images/", ""))]
+    words = [*filter(split_named, re.split(r"[\W_]", stem(url))), stem(url).rpartition("_")[2]]
+    own = [place for word in dict.fromkeys(words) for place in (f"{word}/", f"images/{word}/", f"{word}/images/")]
+    folders = ["", "images/", *own, "data/", "JPEGImages/", *(f"../{folder}" for folder in (*own, "images/", ""))]
     some = [picture.url for picture in pictures[:: max(len(pictures) // 20, 1)]]
     # Label Studio writes where a picture was on its server, and exports it under its last name alone.
     for spell in (str, file_name):

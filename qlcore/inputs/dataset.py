@@ -1,5 +1,7 @@
 """What all pictures of a manifest share: their format, classes and folders."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import chain, count
 from typing import Any, Literal
@@ -57,7 +59,7 @@ def labels_for(*groups: Iterable[str]) -> dict[str, str]:
     labels: dict[str, str] = {}
     taken: set[str] = set()
     for names in groups:
-        plain = {name: " ".join(name.lower().replace("_", " ").split()) or "unnamed" for name in names}
+        plain = {name: _plain(name) for name in names}
         for name in sorted(plain, key=lambda name: (class_name(plain[name]) != plain[name], name != plain[name], name)):
             if name not in labels:
                 numbered = (f"{plain[name]} {number}" for number in count(2))
@@ -65,3 +67,8 @@ def labels_for(*groups: Iterable[str]) -> dict[str, str]:
                 labels[name] = next(label for label in choices if label not in taken)
                 taken.add(labels[name])
     return labels
+
+
+def _plain(name: str) -> str:
+    words = re.split(r"[\s_\x00-\x1f]+", unicodedata.normalize("NFC", name).lower())
+    return " ".join(filter(None, words)) or "unnamed"

@@ -15,6 +15,7 @@ from qlcore.limits import MAX_ROWS
 EXPORT_LIST = "edits.csv"
 EXPORT_COLUMNS = ("file", "image", "instruction", "kind", "method", "seed", "success", "edit_key")
 """How that list begins, by which an export is known."""
+INSTANCES_TABLE = "instances.csv"
 _STORE_MARKER = "ql-store.json"
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "__pycache__"}
 _SPLITS = {"train": "train|training", "val": "val|valid|validation|dev|eval|minival", "test": "test|testing"}

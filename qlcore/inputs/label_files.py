@@ -75,7 +75,7 @@ class LabelFiles:
             classes=tuple(classes),
             shape=shapes.pop() if len(shapes) == 1 else "box",
             details=details,
-            skipped=sum((one.skipped for one in (*readers, *files)), self._skipped),
+            skipped=sum([one.skipped for one in readers] + [one.skipped for one in files], self._skipped),
         )
 
     def _yolo(self, url: str) -> yolo.LabelReader:

@@ -9,7 +9,7 @@ from qlcore.errors import Refused
 from qlcore.inputs import coco, metadata, voc, yolo_sets
 from qlcore.inputs.dataset import Dataset
 from qlcore.inputs.entry import Entry
-from qlcore.inputs.folders import EXPORT_LIST, Tree, is_picture, split_named, walk
+from qlcore.inputs.folders import EXPORT_LIST, INSTANCES_TABLE, Tree, is_picture, split_named, walk
 from qlcore.inputs.formats import READERS
 from qlcore.inputs.listed import Listed, Listing
 from qlcore.inputs.table_rows import read_rows
@@ -88,7 +88,7 @@ def _of_folder(folder: str, names: list[str]) -> Listing:
     else:
         listing = voc.read_folder(tree) or yolo_sets.read_folder(tree) or _unlabelled(tree)
     # Ultralytics leaves its caches among the labels.
-    ours = [name for name in tree.others if suffix(name) == ".cache" or name == EXPORT_LIST]
+    ours = [name for name in tree.others if suffix(name) == ".cache" or name in (EXPORT_LIST, INSTANCES_TABLE)]
     ours += [name for name in names if stem(name).lower() == "instructions" or name.lower().startswith(_ABOUT)]
     used = [url for picture in listing.pictures for url in (picture.url, picture.file) if url]
     listing.skipped |= tree.unused([*used, *listing.files, *(folder + name for name in ours)])

@@ -30,11 +30,13 @@ _BOX = TypeAdapter[Corners](Corners)
 
 
 def is_metadata(url: str) -> bool:
-    return file_name(url).lower() in NAMES and b"file_name" in read_source(url, MAX_TABLE_BYTES)
+    return file_name(url).lower() in NAMES and b"file_name" in read_source(url, MAX_TABLE_BYTES).lower()
 
 
 def find_files(tree: Tree) -> list[str]:
-    return [tree.root + path for path in tree.others if is_metadata(tree.root + path)]
+    """If one split's table is whole, all must be."""
+    urls = [tree.root + path for path in tree.others if file_name(path).lower() in NAMES]
+    return urls if any(map(is_metadata, urls)) else []
 
 
 def read_files(urls: list[str]) -> Listing:
@@ -54,9 +56,6 @@ def read_files(urls: list[str]) -> Listing:
                 picture.name = None
                 picture.split = split_in(posixpath.dirname(inside(root, picture.url) or ""))
                 check_rows(len(pictures))
-    if not pictures:
-        with about(urls[0]):
-            raise Refused("it has no rows.")
     card = root + "README.md"
     listed = list(pictures.values())
     has_card = exists(card)
@@ -73,12 +72,14 @@ def rows_of(url: str) -> list[tuple[str, dict[str, Any]]]:
     if not isinstance(content, Grid):
         lines = [(where, row) for where, row in content if row is not None]
     else:
-        (_, header), *rest = [(where, cells) for where, cells in content.lines if any(cells)]
+        (_, header), *rest = [(where, cells) for where, cells in content.lines if any(cells)] or [("", [])]
         lines = [(where, dict(zip(header, cells, strict=False))) for where, cells in rest]
         if long := [where for where, cells in rest if any(cells[len(header) :])]:
             raise Refused(f"{long[0]} has more cells than the header. Put quotes around a value that contains a comma.")
     if wrong := [where for where, row in lines if not isinstance(row, dict) or not name_column(row)]:
         raise Refused(f"{wrong[0]} has no `file_name`.")
+    if not lines:
+        raise Refused("it has no rows.")
     return lines
 
 
@@ -116,6 +117,7 @@ def _picture(url: str, row: dict[str, Any], skipped: Counter[str], details: dict
             category = record[key_among(CATEGORIES, record)]
         except (KeyError, ValidationError):
             raise Refused("each of its `objects` needs a `category`, and a `bbox` of [x, y, width, height].") from None
+        category = int(category) if isinstance(category, float) and category.is_integer() else category
         details.setdefault("keys", list(record))
         if isinstance(record.get("id"), int):
             details["last_annotation"] = max(record["id"], details.get("last_annotation", 0))

@@ -19,10 +19,11 @@ _RUNS = "rle "
 
 def of_polygons(polygons: Iterable[Sequence[float]]) -> str | None:
     """From x, y, x, y... lists, in the unit of the object's box. None if they say no more than a box does."""
-    parts = [array("f", points) for points in polygons if len(points) >= 6]
+    whole = (points for points in polygons if len(points) >= 6)
+    parts = [array("f", map(float, points) if isinstance(points[0], str) else points) for points in whole]
     if len(parts) == 1 and _is_box(parts[0]):
         return None
-    return " ".join(base64.b64encode(part).decode() for part in parts) or None
+    return " ".join(base64.b64encode(part.tobytes()).decode() for part in parts) or None
 
 
 def nested(segmentation: Sequence[Any]) -> Sequence[Sequence[float]]:

@@ -36,7 +36,7 @@ def read_rows(url: str) -> Listing:
 
 
 def _merge(first: Row, row: Row) -> None:
-    clashes = [
+    clashes: list[str] = [
         name
         for name in ("caption", "boxes")
         if name in row.cells and first.cells.setdefault(name, row.cells[name]) != row.cells[name]

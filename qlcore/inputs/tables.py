@@ -136,7 +136,9 @@ def _meant(name: str, columns: tuple[str, ...]) -> frozenset[str]:
     letters = re.sub(r"[\W_]", "", name)
     if letters[-1:].isdigit():
         return frozenset()
-    return frozenset(column for column in columns if _less_one(letters) & _less_one(column))
+    near = (column for column in columns if _less_one(letters) & _less_one(column))
+    # Among short words a changed letter is another word: "scent" is no slip for "scene".
+    return frozenset(one for one in near if len(one) > 5 or len(one) != len(letters) or set(one) == set(letters))
 
 
 def _less_one(word: str) -> set[str]:

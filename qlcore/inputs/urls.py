@@ -15,6 +15,7 @@ import fsspec
 from qlcore.errors import ItemError
 from qlcore.limits import MAX_IMAGE_BYTES
 
+_LOCAL = fsspec.filesystem("file")
 _SIGNATURES = (
     ({"x-amz-signature"}, "x-amz-.*"),
     ({"x-goog-signature"}, "x-goog-.*"),
@@ -98,7 +99,7 @@ def read_source(url: str, limit: int = MAX_IMAGE_BYTES) -> bytes:
         # A web server need not say how much it will send.
         parts: list[bytes] = []
         total = 0
-        with filesystem.open(path, "rb", cache_type="none") as file:
+        with Path(path).open("rb", 0) if "://" not in url else filesystem.open(path, "rb", cache_type="none") as file:
             while part := file.read(details["size"] or 2**20):
                 parts.append(part)
                 if (total := total + len(part)) > limit:
@@ -149,7 +150,7 @@ def _reaching(url: str) -> Iterator[tuple[fsspec.AbstractFileSystem, str]]:
     """The file system of a URL, with its failures as ItemErrors that do not repeat the URL's credentials."""
     try:
         # A cached listing would hide the pictures that arrived since the last run in this process.
-        yield fsspec.url_to_fs(url, use_listings_cache=False) if "://" in url else (fsspec.filesystem("file"), url)
+        yield fsspec.url_to_fs(url, use_listings_cache=False) if "://" in url else (_LOCAL, url)
     except ItemError:
         raise
     except Exception as error:  # Each back end has exceptions of its own, with no common base.

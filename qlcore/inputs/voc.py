@@ -31,7 +31,7 @@ def read_folder(tree: Tree) -> Listing | None:
     if not any(_is_voc(tree.root + path) for path in files[:: max(len(files) // 20, 1)]):
         return None
     masks = [path for path in tree.pictures if any(folder in path for folder in MASK_FOLDERS)]
-    by_stem = defaultdict(list)
+    by_stem: dict[str, list[str]] = defaultdict(list)
     for path in sorted(set(tree.pictures) - set(masks)):
         by_stem[comparable(stem(path))] += [path] if path.startswith(only) else []
     root, lists = above_split(tree.root), _image_sets(tree)

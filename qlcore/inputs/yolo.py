@@ -1,6 +1,7 @@
 """YOLO label files: boxes, polygons, oriented boxes and keypoints. Reading follows ultralytics' own loader."""
 
 import json
+import math
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
@@ -78,7 +79,7 @@ class LabelReader:
         if len(values) == 6:  # A prediction's confidence, or a track's number.
             del values[5]
         placed = values[1:5] if points else values[1:]
-        if len(placed) < 4 or len(placed) % 2 or not all(-0.01 <= value <= 1.01 for value in placed):
+        if len(placed) < 4 or len(placed) % 2 or min(placed) < -0.01 or max(placed) > 1.01 or math.isnan(sum(placed)):
             hint = " For keypoints, give `kpt_shape` in data.yaml." if len(values) > 6 and not points else ""
             raise Refused(
                 f"Cannot read {' '.join(fields)[:60]!r} as a class and `x y width height`, or a polygon, in 0..1.{hint}"
@@ -124,7 +125,7 @@ def label_reader(url: str) -> LabelReader:
         settings = yaml_of(data, repeats=True)
         if not isinstance(settings, dict):
             raise Refused("it has no `names`. List the classes under that key.")
-        names, count = settings.pop("names", None), str(settings.get("nc", "")).removesuffix(".0")
+        names, count = settings.pop("names", None), str(settings.get("nc") or "").removesuffix(".0")
         if names is None and count.isdecimal() and int(count) <= _MAX_CLASSES:
             names = [f"class_{number}" for number in range(int(count))]
         numbered = _numbered(names)

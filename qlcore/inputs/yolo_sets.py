@@ -15,6 +15,7 @@ from qlcore.inputs.tables import about
 from qlcore.inputs.urls import beside, comparable, exists, files_in, folder_of, inside, read_source, shown, suffix
 from qlcore.limits import MAX_TABLE_BYTES
 
+_NO_FILE = "missing label files, whose pictures count as empty"
 _CLASSES = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?["']?(?:names|nc)["']? *:|^\{.*"names" *:""")
 
 
@@ -133,7 +134,8 @@ def _of_splits(places: dict[str, list[str]], bases: list[str], reader: yolo.Labe
             if key != "train" and place in places.get("train", ()):
                 continue
             tree = walk(place) if place.endswith("/") else None
-            reader.skipped.update(tree.skipped if tree else {})
+            if tree:
+                reader.skipped.update(tree.unused(tree.pictures + [p for p in tree.others if suffix(p) == ".txt"]))
             for url in (place + path for path in tree.pictures) if tree else _in_list(place, bases):
                 picture = pictures.setdefault(url, Listed(url))
                 if picture.split in (None, "train"):
@@ -194,6 +196,10 @@ def _labelled(pictures: list[Listed], reader: yolo.LabelReader, within: list[str
             except Refused as error:
                 picture.labels = Labels((), "fraction", fault=str(error))
         picture.file = file or label_path(picture.url)
+        reader.skipped[_NO_FILE] += not file
+    if reader.skipped[_NO_FILE] == len(pictures):
+        with about(reader.url):
+            raise Refused(f"none of its pictures has a label file, such as {shown(str(pictures[0].file))}.")
     root = common_folder([*within, *(url for one in pictures for url in (one.url, str(one.file)))])
     names_file = None if suffix(reader.url) in (".yaml", ".yml") else inside(root, reader.url) or "classes.txt"
     return Listing(

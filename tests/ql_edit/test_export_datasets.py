@@ -255,3 +255,16 @@ def test_one_polygon_covers_a_mask_with_parts_and_holes(circles):
         with warnings.catch_warnings(action="ignore"):
             drawn_HW = coco_mask.decode(coco_mask.frPyObjects([points.ravel().tolist()], 64, 64))[..., 0] > 0
         assert iou(drawn_HW, mask_HW) > 0.85
+
+
+def test_a_source_without_splits_is_split_unless_it_is_written_whole(store, tmp_path):
+    label_sets.yolo_lists(tmp_path / "farm")
+    (tmp_path / "farm/farm.yaml").unlink()
+    label_sets.put(tmp_path / "farm/classes.txt", "\n".join(NAMES))
+    edit_all(store, tmp_path / "farm")
+    assert export(store, tmp_path / "whole", "yolo", with_originals=True).edits == {None: 4}
+    assert {path.name for path in (tmp_path / "whole").iterdir()} == {"images", "labels", "classes.txt", "edits.csv"}
+    export(store, tmp_path / "halves", "yolo", with_originals=True, val_share=0.5)
+    sides = {name: split for split, name in seen(read_manifest(str(tmp_path / "halves")))}
+    assert sorted(sides.values()) == ["train"] * 4 + ["val"] * 4
+    assert all(sides[file] == sides[name] for file, name in sources_of(tmp_path / "halves").items())

@@ -69,6 +69,6 @@ def command(
     print(*done.summary.lines(out), *filter(None, [augmentation.dataset.notice]), sep="\n")
     if done.short:
         print(f"Short of the target: {', '.join(done.short)}. Too many of their edits failed or missed.")
-        for error, count in done.causes.most_common(3):
-            print(f"{count:,} failed: {error}")
+        for cause, count in done.causes.most_common(3):
+            print(f"{count:,} failed: {cause}")
         raise Exit(1)

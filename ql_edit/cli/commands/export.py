@@ -33,11 +33,15 @@ def command(
         bool, Option("--history", help="Also take edits that later runs replaced. Their labels may be wrong.")
     ] = False,
     val_share: Annotated[
-        float,
+        float | None,
         Option(
-            "--val-share", metavar="0..1", min=0, max=1, help="Of sources without splits: the share for validation."
+            "--val-share",
+            metavar="0..1",
+            min=0,
+            max=1,
+            help="Of sources without splits: the share held out. Default: 0.2.",
         ),
-    ] = 0.2,
+    ] = None,
 ) -> None:
     """Write the successful edits as a data set to train a detector on, or as plain pictures.
 

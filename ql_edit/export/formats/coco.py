@@ -67,7 +67,9 @@ class CocoWriter(Writer):
                 header = file.header | {"images": file.header["images"] + images}
                 records = [one.record for one in file.annotations] + records
             else:
-                like = described[path] if self.mirrored else next(iter(described.values()), {"header": {}})
+                like: dict[str, Any] = (
+                    described[path] if self.mirrored else next(iter(described.values()), {"header": {}})
+                )
                 header = {"info": {"description": "Pictures edited by QL-Edit"}, "licenses": []} | like["header"]
                 header |= {"images": images}
             categories = [(one.record or {}) | {"id": one.id, "name": one.name} for one in self._classes_in(path).all]

@@ -42,9 +42,10 @@ class YoloWriter(Writer):
         names = {one.id: one.name for one in self.classes.all}
         if self.mirrored and (file := details["names_file"]) and (self.classes.added or not self.original(file)):
             self.output.write(file, "".join(f"{name}\n" for name in names.values()))
-        if self.mirrored and details["names_file"] and not self.dataset.splits:
+        unsplit = self.mirrored and not self.dataset.splits
+        if unsplit and details["names_file"]:
             return []
-        places = self._places()
+        places = {} if unsplit else self._places()
         for path in {path for paths in places.values() for path in paths}:
             if path.endswith("/") or not path:
                 self.output.path(path).mkdir(parents=True, exist_ok=True)

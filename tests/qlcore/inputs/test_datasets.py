@@ -169,7 +169,7 @@ def test_a_true_crowd_is_kept_as_one(write):
     ("record", "image"),
     [
         ({"bbox": ["10", "20", "30", "44"]}, {}),
-        ({"bbox": [10, 20, 30, 400]}, {}),
+        ({"bbox": [10, 20, 30, 400]}, {"id": 1.0}),
         ({"segmentation": [10, 20, 40, 20, 25, 64]}, {}),
         ({"bbox": [], "segmentation": [[10, 20, 40, 20, 25, 64]], "iscrowd": None}, {}),
         ({"bbox": [10, 20, 30, 44]}, {"width": 0, "height": None}),
@@ -219,6 +219,7 @@ def test_a_faulty_label_file_fails_its_own_picture(tmp_path, save, file, text, c
     ("text", "cause"),
     [
         ("train: images/train\nnc: 3\nnames: [a, b]", "`nc` is 3"),
+        ("train: other\nnames: [a]", "none of its pictures has a label file"),
         ("train: pictures\nnames: [a]", "'pictures' is not in"),
         ("train: images/train\nnames: [a]\nkpt_shape: 17", "kpt_shape"),
         ("train: images/train\nnames: [a]\nmasks_dir: masks", "semantic masks"),
@@ -226,6 +227,7 @@ def test_a_faulty_label_file_fails_its_own_picture(tmp_path, save, file, text, c
 )
 def test_wrong_descriptions(tmp_path, write, text, cause):
     label_sets.bare_yolo(tmp_path)
+    write("other/a.jpg")
     with pytest.raises(Refused, match=cause):
         read_manifest(write("data.yaml", text))
 
@@ -262,3 +264,13 @@ def test_folders_are_searched_to_any_depth_but_for_stores_and_exports(tmp_path, 
     assert [(entry.image, entry.boxes) for entry in entries] == [(name, None) for name in kept]
     assert entries[0].dataset.skipped == {"stores and exports": 2, ".cr2 files": 1, ".txt files": 1, ".csv files": 1}
     assert [entry.image for entry in read_manifest(str(tmp_path / "out"))] == ["d.png"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "file"), [("COCO", "annotations/instances_val2017.json"), ("metadata.csv", "val/metadata.csv")]
+)
+def test_a_split_whose_file_was_cut_short_is_not_passed_over(tmp_path, write, tool, file):
+    SAVED[tool][2](tmp_path)
+    write(file)
+    with pytest.raises(Refused, match=file):
+        read_manifest(str(tmp_path))

@@ -203,8 +203,8 @@ def test_other_columns_become_meta(write):
         "split": "Valid",
     }
     assert (first.split, second.split, second.meta) == ("val", None, {"sku": "008"})
-    [entry] = read_manifest(write("m.jsonl", '{"image": "a.jpg", "sku": 7.0, "tags": ["é"]}'))
-    assert entry.meta == {"sku": "7", "tags": '["é"]'}
+    [entry] = read_manifest(write("m.jsonl", '{"image": "a.jpg", "sku": 7.0, "scent": "pine", "tags": ["é"]}'))
+    assert entry.meta == {"sku": "7", "scent": "pine", "tags": '["é"]'}
 
 
 @pytest.mark.parametrize("column", ["captoin", "captions", "instrucion", "Instructions", "bboxes", "back ground"])
