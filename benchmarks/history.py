@@ -6,6 +6,7 @@ The rows are synthetic, with every column filled as a real run fills it. No pict
 """
 
 import hashlib
+import os
 import subprocess
 import sys
 import time
@@ -30,6 +31,7 @@ INSTRUCTIONS = {
     "add two": "count",
     "remove one": "count",
 }
+TRIES = 3
 QUERIES = (
     "FROM leaderboard",
     "FROM by_count",
@@ -77,7 +79,7 @@ def stamped(rows: pa.Table, **columns: object) -> pa.Table:
     return rows
 
 
-def best_of(work: Callable[[], object], tries: int = 3) -> float:
+def best_of(work: Callable[[], object], tries: int = TRIES) -> float:
     times = []
     for _ in range(tries):
         start = time.perf_counter()
@@ -121,7 +123,9 @@ def main(folder: Path, nights: int = 365, images: int = 548, new_share: float = 
         compact(store, COMPACT_FILES)  # as every run does
 
     def time_query(sql: str) -> None:
-        print(f"{best_of(partial(ql, folder, 'sql', sql, '--format', 'csv')):6.2f} s  ql sql '{sql}'")
+        before = sum(os.times()[2:4])
+        seconds = best_of(partial(ql, folder, "sql", sql, "--format", "csv"))
+        print(f"{seconds:6.2f} s, {(sum(os.times()[2:4]) - before) / TRIES:.2f} s of CPU time  ql sql '{sql}'")
 
     print(f"{nights * (size + 1):,} result rows of {seen * len(INSTRUCTIONS):,} distinct edits. Before compaction:")
     time_query(QUERIES[0])

@@ -168,7 +168,9 @@ def _living(store: Files, folder: str, own: str = "") -> list[Lease]:
             if _is_alive(lease := Lease(*(fields[name] for name in Lease._fields))):
                 found.append(lease)
             else:
-                store.delete(path)
+                # Whoever may only read the store still learns who is alive.
+                with suppress(StoreError):
+                    store.delete(path)
     return found
 
 

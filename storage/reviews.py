@@ -26,8 +26,8 @@ def undo(store: Store, review_id: str | None = None) -> list[str]:
     standing = [row for row in store.rows(REVIEWS, whole=True) if not row["undone"]]
     if review_id is None and standing:
         review_id = max(standing, key=lambda row: row["reviewed_at"])["review_id"]
-    rows = [row | {"undone": True} for row in standing if row["review_id"] == review_id]
-    store.commit(REVIEWS, rows)
+    rows = [row for row in standing if row["review_id"] == review_id]
+    store.commit(REVIEWS, [row | {"undone": True} for row in rows])
     return [row["edit_key"] for row in rows]
 
 
