@@ -46,7 +46,8 @@ def stored_picture(store: Store, path: str) -> Image.Image:
 def edit_cell(store: Store, result: Row, caption: str) -> Cell:
     """A row of `results` with the judge's verdict."""
     verdict, colour = ("success", GOOD) if result["success"] else ("miss", BAD)
-    note = f"{verdict}: {result['found_count']} of {result['target_count']} found"
+    counts = f"{result['found_count']} of {result['target_count']} found"
+    note = f"{verdict}: {'not judged' if result['judged'] is False else counts}"
     return Cell(stored_picture(store, result["output"]), caption, note, colour)
 
 

@@ -18,12 +18,6 @@ def cut_by_frame(box: Box) -> bool:
     return min(box) < 0.004 or max(box) > 0.996
 
 
-def supports(box: Box, neighbours: Sequence[Box]) -> bool:
-    """Whether the neighbours are on this thing, as cups are on a table. New ones may stand on it too."""
-    inside = intersections(neighbours, [box])[:, 0] > [0.7 * area(neighbour) for neighbour in neighbours]
-    return bool(inside.mean() >= 0.5 and area(box) > 4 * np.mean([area(neighbour) for neighbour in neighbours]))
-
-
 def carries(under: Instance, one: Instance) -> bool:
     """Whether `one` lies on `under`, as a cake on a table or a tie on a shirt, and so is not hidden by it."""
     if under.label == one.label or under.crowd:
@@ -35,7 +29,8 @@ def carries(under: Instance, one: Instance) -> bool:
 
 
 def in_front(one: Instance, of: Instance) -> bool:
-    return carries(of, one) or (one.box[3] > of.box[3] and not carries(one, of))
+    """Whether `one` hides the other where they overlap."""
+    return one.box[3] > of.box[3] and not carries(one, of)
 
 
 def hidden_share(one: Instance, everyone: Sequence[Instance]) -> float:
@@ -45,6 +40,8 @@ def hidden_share(one: Instance, everyone: Sequence[Instance]) -> float:
     window = grow(one.box, 0.1)
     touching = intersections([window], [other.box for other in everyone])[0] > 0
     near = [other for other, touches in zip(everyone, touching, strict=True) if touches and other != one]
+    # A rider is no lower than the horse and still hides it, but something much larger that is no lower is behind.
+    near = [other for other in near if in_front(other, one) or area(other.box) < 2 * area(one.box)]
     near = [other for other in near if not carries(other, one)]
     own_HW = cover_window([one], window, GRID)
     if not own_HW.any():
@@ -53,7 +50,9 @@ def hidden_share(one: Instance, everyone: Sequence[Instance]) -> float:
     cv2.fillConvexPoly(hull_HW, cv2.convexHull(cv2.findNonZero(own_HW.view(np.uint8))), 1)
     intruding = (cover_window(near, window, GRID) & (hull_HW > 0)).sum() / own_HW.sum()
     rim_HW = (cv2.dilate(own_HW.view(np.uint8), np.ones((7, 7))) > 0) & ~own_HW
-    bordering = (cover_window([other for other in near if in_front(other, one)], window, GRID) & rim_HW).sum()
+    bordering = (
+        cover_window([other for other in near if in_front(other, one) or carries(one, other)], window, GRID) & rim_HW
+    ).sum()
     return float(min(max(intruding, 0.6 * bordering / max(rim_HW.sum(), 1), _in_pieces(own_HW)), 1))
 
 

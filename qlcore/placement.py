@@ -19,6 +19,8 @@ SCALES = ((0.55, 1.05), (0.5, 0.8), (0.4, 0.6))
 """Sizes against what perspective gives. The smaller ranges are tried if the objects do not all fit."""
 LEAST_SIDE = 0.05
 """Nothing is shrunk to less than this share of the picture's side."""
+CLEAR_SIDE = 0.09
+"""A place where the object would be at least this large is preferred."""
 MOST_HIDDEN = 0.4
 """Of a new object by those in front of it, and of an object of its class by the new one."""
 MOST_IOU = 0.3
@@ -116,8 +118,11 @@ def _candidates(
 
     drops_NM = bottoms_N[:, None] - [one.bottom for one in models]
     # Below the neighbours is still ground, whereas above them is soon sky or wall.
-    rates_NM = np.where(np.isinf([one.depth for one in models]), 1.5, np.where(drops_NM < 0, 7, 3))
-    cost_N = (np.abs(drops_NM) * rates_NM).min(1) + 2.5 * np.abs(np.log(scale_N))
+    rates_NM = np.where(np.isinf([one.depth for one in models]), 1.5, np.where(drops_NM < 0, 6, 3))
+    # Too small an object passes for a distant one, unless it stands in front of a larger one.
+    shrinking_N = np.where(drops_NM.min(1) > -0.02, 4.5, 2.5) * np.abs(np.log(scale_N))
+    speck_N = 1.5 * np.log(CLEAR_SIDE / np.sqrt(width_N * height_N)).clip(0)
+    cost_N = (np.abs(drops_NM) * rates_NM).min(1) + shrinking_N + speck_N
     centre_N = bottoms_N - height_N / 2
     inside_N = ((boxes_ND >= MARGIN) & (boxes_ND <= 1 - MARGIN)).all(1) & (y0 <= centre_N) & (centre_N <= y1)
     return boxes_ND[inside_N], cost_N[inside_N]
@@ -140,6 +145,3 @@ def _clash(boxes_ND: Map, one: Instance, label: str, size: tuple[int, int]) -> M
         cost_N += 5 * intersections(boxes, [near])[:, 0] / np.minimum(areas_N, area(near))
         barred_N |= (~behind_N & (of_old_N > MOST_HIDDEN)) | (ious(boxes, [one.box])[:, 0] > MOST_IOU)
     return np.where(barred_N, np.inf, cost_N)
-
-
-from qlcore.old_placement import cut_by_frame, place, supports  # noqa

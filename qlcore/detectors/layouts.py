@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,8 @@ def find_layouts(models: Models, settings: Settings, subjects: Sequence[Subject]
     confidence = settings.detect.confidence
     floor = min(settings.detect.doubtful, confidence)
     pictures = [subject.picture for subject in subjects]
-    detections = detect(models, "detector", pictures, [_classes_to_find(subject) for subject in subjects], floor)
+    known = models.get(loaders("detector")[0]).classes or frozenset()
+    detections = detect(models, "detector", pictures, [_classes_to_find(one, known) for one in subjects], floor)
     layouts: list[Layout | ItemError] = []
     for subject, found in zip(subjects, detections, strict=True):
         if isinstance(found, ItemError) and subject.caption_guessed:
@@ -66,7 +67,9 @@ def choose_layout(subject: Subject, found: Sequence[Instance], confidence: float
     everything = borrow_masks(subject.given or (), found)
     given = [one for one in everything if not one.crowd]
     witness, seen = ("the given boxes show", given) if labelled else ("the detector finds", sure)
-    groups = subject.caption.groups if subject.caption else ()
+    groups = (
+        subject.caption.among({one.label for one in (given if labelled else found)}).groups if subject.caption else ()
+    )
     objects: list[Instance] = []
     for label, count in groups:
         if count and subject.caption_guessed:
@@ -106,11 +109,12 @@ def _outlined(models: Models, picture: Image.Image, layout: Layout) -> Layout:
     return replace(layout, objects=tuple(shaped[: len(layout.objects)]), others=tuple(shaped[len(layout.objects) :]))
 
 
-def _classes_to_find(subject: Subject) -> list[str]:
-    if subject.given is not None or not subject.caption:
+def _classes_to_find(subject: Subject, known: Collection[str]) -> list[str]:
+    """Those that the caption names and that the detector must find, though it may not know them."""
+    if subject.given is not None or not subject.caption or subject.caption.sentence:
         return []
     # A file name without a number ("holiday.jpg") is too weak a reason to search for a class by name.
-    return [label for label, count in subject.caption.groups if count or not subject.caption_guessed]
+    return [label for label, count in subject.caption.among(known).groups if count or not subject.caption_guessed]
 
 
 def _pick(found: Sequence[Instance], label: str, count: int | None, confidence: float) -> list[Instance]:

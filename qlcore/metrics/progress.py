@@ -88,7 +88,8 @@ def _moved(evidence: Evidence, old: Instance, new: Instance) -> Progress:
         [[to_old, to_new]], [[was_old, was_new]] = overlaps([now], [old, new]), overlaps([was], [old, new])
         if to_new > to_old and was_old > was_new:
             return Progress(True)
-    return Progress(shows(evidence.source, old, evidence.result, new), bool(was))
+    arrived = shows(evidence.source, old, evidence.result, new)
+    return Progress(arrived and replaced(evidence.source, evidence.result, old), bool(was))
 
 
 def _recoloured(evidence: Evidence, one: Instance, colour: str) -> Progress:

@@ -5,12 +5,20 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from qlcore.layout import Instance
-from qlcore.retouch.crops import Crop
 from qlcore.retouch.cutouts import Cutout
 from qlcore.retouch.layers import from_alpha
 from qlcore.retouch.pixels import Pixels, blur, magnitude, resize, to_array, to_lab, to_picture
 
 WORKING_SIDE = 400
+PAINTS = {
+    "brown": "#7b4a26",
+    "blue": "#1c4fd0",
+    "green": "#1f9a38",
+    "red": "#e01818",
+    "orange": "#ff8000",
+    "pink": "#ff8fc0",
+}
+"""Where what people mean by a name is not its CSS colour."""
 
 
 def recoloured(picture: Image.Image, one: Instance, colour: str, share: float, force: float = 1) -> Cutout | None:
@@ -24,7 +32,7 @@ def recoloured(picture: Image.Image, one: Instance, colour: str, share: float, f
     size = crop.size_within(WORKING_SIDE)
     weight_HW, lightness = _main_colour(resize(lab_HWC, size), resize(alpha_HW, size) > 0.3, share)
 
-    wanted = to_lab(np.array([[ImageColor.getrgb(colour)[:3]]], np.float32))[0, 0]
+    wanted = to_lab(np.array([[ImageColor.getrgb(PAINTS.get(colour, colour))[:3]]], np.float32))[0, 0]
     # Real paint is neither as pure nor as extreme as the screen's colours.
     middle = lightness + 0.9 * force * (np.clip(wanted[0], 10, 92) - lightness)
     light_HW = _shifted(lab_HWC[..., 0], lightness, middle)
@@ -32,7 +40,7 @@ def recoloured(picture: Image.Image, one: Instance, colour: str, share: float, f
     strength_HW = 0.8 * np.minimum(light_HW / middle, (104 - light_HW) / (104 - middle)).clip(0, 1) ** 0.8
     new_HWC = np.dstack([light_HW, wanted[1] * strength_HW, wanted[2] * strength_HW]).astype(np.float32)
     image = to_picture(255 * cv2.cvtColor(new_HWC, cv2.COLOR_Lab2RGB))
-    return from_alpha(image, alpha_HW * resize(weight_HW, crop.size).clip(0, 1), Crop(crop.box_px, picture.size))
+    return from_alpha(image, alpha_HW * resize(weight_HW, crop.size).clip(0, 1), crop)
 
 
 def _main_colour(lab_HWC: Pixels, mask_HW: np.ndarray, share: float) -> tuple[Pixels, float]:

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import torch
 from PIL import Image
-from transformers import AutoConfig, Sam2ImageProcessor, Sam2Model, SamImageProcessor, SamModel
+from transformers import PreTrainedConfig, Sam2ImageProcessor, Sam2Model, SamImageProcessor, SamModel
+from transformers.utils import logging
 
 from qlcore.boxes import Box, to_pixels
 from qlcore.detectors.masks import mask_in_box
@@ -24,11 +25,17 @@ SPECK = 0.03
 
 class Sam:
     def __init__(self, folder: Path, device: torch.device) -> None:
-        kind = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
+        kind = PreTrainedConfig.get_config_dict(folder)[0].get("model_type")
         if kind not in ("sam", "sam2", "sam2_video"):
             raise Refused(f"{folder} holds a {kind} model. Name a SAM or SAM 2 checkpoint as the segmenter.")
         self.pads = kind == "sam"
-        self.model = load_frozen(SamModel if self.pads else Sam2Model, folder, device, torch.float32)
+        # SAM 2 is published with its video parts. Leaving them out is meant, and all else loads strictly.
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()
+        try:
+            self.model = load_frozen(SamModel if self.pads else Sam2Model, folder, device, torch.float32)
+        finally:
+            logging.set_verbosity(verbosity)
         self.processor = (SamImageProcessor if self.pads else Sam2ImageProcessor).from_pretrained(folder)
 
     @torch.inference_mode()

@@ -82,7 +82,7 @@ def on_transparency(cutout: Cutout, size: tuple[int, int]) -> Image.Image:
 
 
 def _touch(one: Instance, other: Instance) -> bool:
-    """Whether the smaller one's outline borders on the other for a good part, as what is held, worn or contained does."""
+    """Whether the smaller one borders on the other for a good part, as what is held, worn or contained does."""
     small, large = sorted((one, other), key=lambda instance: area(instance.box))
     if not intersections([small.box], [large.box]).any():
         return False

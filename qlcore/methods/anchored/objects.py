@@ -68,7 +68,7 @@ class ObjectEdit:
         return self._attempt(ground, layers | made) if made or remains else None
 
     def _widened(self, remains: Sequence[Instance], leftovers: Sequence[Instance], round_: int) -> list[Instance]:
-        """What to erase when the detector still sees an object: first a wider margin, then its box, then the stray's."""
+        """What to erase when an object is still seen: first a wider margin, then its box, then the stray's."""
         boxes = [Instance(one.label, one.box) for one in remains] if round_ > 1 else []
         limit = 2.5 * max(area(one.box) for one in remains)
         boxes += [Instance(one.label, one.box) for one in leftovers if round_ > 2 and area(one.box) < limit]

@@ -68,8 +68,8 @@ def test_a_perfect_edit_succeeds(models, settings, kind, scenes):
     assert succeeded >= 0.9 * len(scores)
     for one in scores:
         assert not one.oa or (one.edit_happened, one.success, one.ap) == (True, True, 1)
-        assert one.kept_psnr == MAX_PSNR or kind == "scene"
-        assert one.image_reward is None
+        assert one.measures["kept_psnr"] == MAX_PSNR or kind == "scene"
+        assert one.measures["image_reward"] is None
 
 
 @pytest.mark.parametrize("kind", ["class", "subset", "add", "scene"])
@@ -103,7 +103,7 @@ def test_scores_do_not_depend_on_the_batch_and_an_unknown_class_fails_alone(mode
     for job, scores in zip(jobs, together, strict=True):
         [alone] = score_edits(models, settings, [job])
         assert (alone.found_labels, alone.success) == (scores.found_labels, scores.success)
-        assert alone.clip_score == pytest.approx(scores.clip_score, abs=1e-3)
+        assert alone.measures["clip_score"] == pytest.approx(scores.measures["clip_score"], abs=1e-3)
 
 
 def test_clip_prefers_the_edited_picture_at_any_size(models, settings):
@@ -112,17 +112,17 @@ def test_clip_prefers_the_edited_picture_at_any_size(models, settings):
         models, settings, [replace(job, result=job.result.resize((300, 300))), replace(job, result=job.source)]
     )
     assert edited.success
-    assert 100 > edited.clip_score > unedited.clip_score + 10
+    assert 100 > edited.measures["clip_score"] > unedited.measures["clip_score"] + 10
 
 
 def test_what_cannot_be_measured_is_null(models, settings):
     job = perfect_edit(0, "scene")
     [wordy] = score_edits(models, settings, [replace(job, target=replace(job.target, prompt="a dog " * 99))])
-    assert (wordy.clip_score, wordy.success) == (None, True)
+    assert (wordy.measures["clip_score"], wordy.success) == (None, True)
     projection = models.get(load_vision).model.visual_projection
     with projection.register_forward_hook(lambda _module, _inputs, output: output * math.nan):
         [blind] = score_edits(models, settings, [job])
-    assert (blind.oa, blind.clip_score, blind.edit_happened, blind.success) == (1, None, None, None)
+    assert (blind.oa, blind.measures["clip_score"], blind.edit_happened, blind.success) == (1, None, None, None)
 
 
 def test_kept_psnr_looks_only_at_what_had_to_stay():
