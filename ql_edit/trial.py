@@ -26,9 +26,9 @@ from qlcore.models import Models
 from qlcore.pack import Pack, load_pack
 
 FEW_STEPS = {"finetune.steps": 5, "early_stop.enabled": False}
-PLAIN_EDITS = ("remove one", "add one", "make them red", "make them smaller", "put them on a white background")
-DRAWN_EDITS = ("turn them into cows", "put them on a beach")
-STYLE_EDITS = ("make it a watercolor painting",)
+PLAIN_EDITS = ("remove one", "make them smaller", "put them on a white background")
+DRAWN_EDITS = ("add one", "turn them into cows", "put them on a beach")
+"""Only for a pack that draws."""
 COLUMNS, SIDE = 3, 512
 
 
@@ -48,8 +48,8 @@ class Meter:
 
     def __str__(self) -> str:
         loading = self.models.loading_seconds - self.loaded
-        working = f"{time.monotonic() - self.began - loading:.1f} s"
-        return f"{working}{f' and {loading:.0f} s of loading' if loading >= 1 else ''}, peak {self._peak() / 2**30:.1f} GiB"
+        loaded = f" and {loading:.0f} s of loading" if loading >= 1 else ""
+        return f"{time.monotonic() - self.began - loading:.1f} s{loaded}, peak {self._peak() / 2**30:.1f} GiB"
 
     def _peak(self) -> int:
         if self.models.device.type == "cuda":
@@ -120,7 +120,8 @@ def _subject(pack: Pack) -> tuple[Image.Image, str, tuple[str, ...]]:
     """A picture, its caption, and an instruction of each kind that the pack can follow."""
     if pack.detector == load_pack("mini").detector:  # That pack knows only sprites, and no styles.
         scene = draw_scene(12, count=3, label="dog", place="in a meadow")
-        return scene.picture, scene.caption, PLAIN_EDITS + (DRAWN_EDITS if pack.draws else ())
+        return scene.picture, scene.caption, ("make them red", *PLAIN_EDITS, *(DRAWN_EDITS if pack.draws else ()))
     photograph = street()
     picture = decode(photograph.path.read_bytes(), photograph.path.name)
-    return picture, photograph.caption, PLAIN_EDITS + (DRAWN_EDITS + STYLE_EDITS if pack.draws else ())
+    drawn = (*DRAWN_EDITS, "make it a watercolor painting") if pack.draws else ()
+    return picture, photograph.caption, ("make the bus red", *PLAIN_EDITS, *drawn)

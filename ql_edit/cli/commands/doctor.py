@@ -52,7 +52,7 @@ def command(
 
         roles = models_of(pack, check_models(pack, settings, [find_method(DEFAULT_METHOD)]))
         if away := [role for role in roles if not is_here(pack, role)]:
-            return f"These of the {pack.name} pack are yet to be fetched, on first use or by `ql fetch`: {', '.join(away)}."
+            return f"The {pack.name} pack will fetch these on first use, or by `ql fetch`: {', '.join(away)}."
         return f"Those of the {pack.name} pack are on this machine."
 
     can_edit = [_check("device", device), _check("models", weights)]
@@ -85,6 +85,7 @@ def _say(name: str, passed: bool, text: str) -> bool:
 
 def _store(url: str) -> str:
     from storage.store import Store
+    from storage.verify import glance
 
     try:
         store = Store.open(url, patience=0)
@@ -93,7 +94,9 @@ def _store(url: str) -> str:
     probe = f"doctor-{uuid.uuid4().hex}"
     store.put(probe, b"")
     store.delete(probe)
-    return f"{store} can be read and written."
+    if problems := glance(store):
+        raise Refused(f"{store} is damaged, as in {problems[0].path}: {problems[0].cause}. `ql verify` tells more.")
+    return f"{store} can be read and written, and no file is missing or cut short. `ql verify` reads every byte."
 
 
 def _server() -> str:
