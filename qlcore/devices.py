@@ -44,7 +44,7 @@ def choose_device(pack: Pack, runtime: RuntimeSettings) -> torch.device:
     if (obstacle := _cuda_obstacle(device)) is None:
         torch.cuda.set_device(device)
         # Even uncompiled, torch would hand some operations to Triton, which needs a C compiler and a recent card.
-        torch.backends.python_native.triton.enabled = False
+        torch.backends.python_native.triton.enabled = False  # type: ignore[attr-defined]
         return device
     if runtime.device != "auto":
         raise Refused(f"runtime.device is {runtime.device}, but {obstacle}.")

@@ -75,4 +75,4 @@ def _fold_norms(model: nn.Module) -> None:
                     conv.weight, conv.bias, norm.running_mean, norm.running_var, NORM_EPSILON, norm.weight, norm.bias
                 )
                 setattr(parent, name, nn.Identity())
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.to(memory_format=torch.channels_last)

@@ -1,5 +1,6 @@
 """`ql fetch`"""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -22,7 +23,7 @@ def command(models: options.PackOption = DEFAULT_PACK, editors: EditorsOption = 
     named = [EDITOR_PREFIX + name.removeprefix(EDITOR_PREFIX) for name in editors.replace(",", " ").split()]
     roles = models_of(pack, pack.roles() + named)
     check_available(pack, roles)
-    sizes = {}
+    sizes: dict[Path, int] = {}
     for number, (role, ref) in enumerate(roles.items(), 1):
         print(f"[{number}/{len(roles)}] {role}: {'have' if is_here(pack, role) else 'fetching'} {ref}", flush=True)
         root = root_of(pack, role)
