@@ -1,19 +1,17 @@
 """Writing edits as a data set."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 from ql_edit.export import originals, samples
 from ql_edit.export.classes import classes_for
+from ql_edit.export.edits import write_edits
 from ql_edit.export.formats import WRITERS
-from ql_edit.export.formats.writer import Place, Writer
-from ql_edit.export.output import Summary, check_free, encoded, safe_name, writing
+from ql_edit.export.formats.writer import Writer
+from ql_edit.export.merging import merged
+from ql_edit.export.output import Summary, check_free, safe_name, writing
 from ql_edit.export.pictures import DEFAULT_NAME, export_pictures
 from ql_edit.export.selection import (
-    DAMAGED,
     Selection,
     annotations_of,
     donor_pictures,
@@ -25,15 +23,10 @@ from ql_edit.export.selection import (
 from qlcore.errors import Refused
 from qlcore.inputs import Dataset, Entry
 from qlcore.inputs.folders import EXPORT_LIST, is_export
-from qlcore.inputs.urls import stem, suffix
-from qlcore.threads import in_threads
-from storage.errors import Damaged
-from storage.schemas import EDITS
+from qlcore.inputs.urls import suffix
 from storage.store import Row, Store
 
 VAL_SHARE = 0.2
-_MASKS_AT_ONCE = 2048
-_SAMPLES_AT_ONCE = 32
 
 
 def export(
@@ -71,7 +64,7 @@ def write_dataset(
 ) -> Summary:
     """The edits and `entries`. With `whole`, a source that has no splits is not split, if its format is kept."""
     datasets = [*selection.datasets, *{id(one.dataset): one.dataset for one in entries if one.dataset}.values()]
-    dataset = _merged(datasets)
+    dataset = merged(datasets)
     _drop_untrue(selection, entries, dataset, form)
     sources = (annotations_of(text) for text in _annotations(selection, entries))
     mirrored = dataset.format == form and (bool(dataset.splits) or whole)
@@ -95,7 +88,7 @@ def write_dataset(
             originals.copy(writer, entries, summary)
         else:
             originals.convert(writer, entries, split_of, summary)
-        files = list(_write_edits(store, selection, writer, summary))
+        files = list(write_edits(store, selection, writer, summary))
         if not files:
             raise selection.refusal()
         summary.notes += writer.finish()
@@ -112,27 +105,6 @@ def write_dataset(
 
 def _annotations(selection: Selection, entries: Sequence[Entry]) -> set[str | None]:
     return {row["annotations"] for row in selection.rows} | {entry.annotations for entry in entries}
-
-
-def _merged(datasets: Sequence[Dataset]) -> Dataset:
-    """Runs may each have read a part of one data set. Of several data sets, only what they share is kept."""
-    newest = datasets[-1]
-    shapes = {one.shape for one in datasets if one.classes}
-    if any((one.root, one.format) != (newest.root, newest.format) for one in datasets):
-        settings = next(({"yaml": one.details["yaml"]} for one in datasets if "yaml" in one.details), {})
-        classes = tuple(category for one in datasets for category in one.classes)
-        shape = shapes.pop() if len(shapes) == 1 else "box"
-        return Dataset(format="table", source="", root="", classes=classes, shape=shape, details=settings)
-    details: dict[str, Any] = {}
-    for key, value in (item for one in datasets for item in one.details.items()):
-        if key in ("files", "splits"):
-            value = details.get(key, {}) | value
-        details[key] = max(value, details.get(key, 0)) if key.startswith("last_") else value
-    parts = {
-        name: tuple(part for one in datasets for part in getattr(one, name)) for name in ("splits", "files", "classes")
-    }
-    shape = next((one.shape for one in reversed(datasets) if one.shape != "box"), "box")
-    return newest.model_copy(update={**parts, "details": details, "shape": shape})
 
 
 def _drop_untrue(selection: Selection, entries: Sequence[Entry], dataset: Dataset, form: str) -> None:
@@ -159,52 +131,6 @@ def _sides(selection: Selection, entries: Sequence[Entry], keys: dict[str, str],
     loose = (one for one in entries if one.boxes and one.dataset and not one.dataset.splits)
     unsplit |= {keys[entry.location] for entry in loose if entry.location in keys}
     return split_sources(unsplit, val_share, {key for row in selection.rows for key in donor_pictures(row)})
-
-
-def _write_edits(store: Store, selection: Selection, writer: Writer, summary: Summary) -> Iterator[tuple[str, Row]]:
-    """Each edit is one file, which is listed for every name that its source has."""
-    same = defaultdict(list)
-    for row in selection.rows:
-        same[row["edit_key"]].append(row)
-    rows = [group[0] for group in same.values()]
-    masks: dict[str, Row] = {}
-    for start in range(0, len(rows), _SAMPLES_AT_ONCE):
-        if start % _MASKS_AT_ONCE == 0 and writer.shape != "box":
-            keys = [row["edit_key"] for row in rows[start : start + _MASKS_AT_ONCE]]
-            masks = store.lookup(EDITS, keys, ["result_masks"])
-        batch = rows[start : start + _SAMPLES_AT_ONCE]
-        some = [(row, masks.get(row["edit_key"], {}).get("result_masks")) for row in batch]
-        for (row, _), done in zip(some, in_threads(lambda job: _write_picture(store, writer, *job), some), strict=True):
-            if isinstance(done, str):
-                selection.left_out[done] += len(same[row["edit_key"]])
-                continue
-            place, sample = done
-            writer.add(place, sample)
-            summary.edits[place.split] += 1
-            summary.labels.update(one.label for one in sample.objects if not one.crowd)
-            summary.rows.append(row)
-            yield from ((place.path, named) for named in same[row["edit_key"]])
-
-
-def _write_picture(
-    store: Store, writer: Writer, row: Row, masks: list[bytes | None] | None
-) -> tuple[Place, samples.Sample] | str:
-    """Or the reason not to."""
-    try:
-        png = store.get(row["output"])
-        sample = samples.edited(store, row, png, masks, outlined=writer.shape != "box")
-    except (FileNotFoundError, Damaged):
-        return DAMAGED
-    if writer.shape in ("polygon", "mask") and any(one.record is None and one.mask is None for one in sample.objects):
-        return "that have an object whose outline is not known, in a data set of outlines"
-    name, ending = quote(row["edit_key"], safe=""), writer.suffix(sample.source)
-    if writer.mirrored:
-        name = f"{stem(sample.source['path']).encode()[:200].decode(errors='ignore')}_{name[:12]}"
-    place = writer.place(name, ending, row["split"], sample.source)
-    if writer.output.path(place.path).exists():
-        return "that the source already holds"
-    writer.output.write(place.path, encoded(png, ending, opaque=True))
-    return place, sample
 
 
 def _notes(writer: Writer, summary: Summary, datasets: Sequence[Dataset], val_share: float) -> Iterator[str]:

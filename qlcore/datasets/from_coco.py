@@ -12,7 +12,7 @@ from qlcore import images
 from qlcore.boxes import area
 from qlcore.datasets.sample import COUNTS, DatasetSpec, Sample, without
 from qlcore.errors import ItemError, Refused, unknown
-from qlcore.inputs import Labels, coco
+from qlcore.inputs import Labels, coco_sets
 from qlcore.inputs.listed import Listed
 from qlcore.inputs.tables import about
 from qlcore.inputs.urls import absolute, file_name, read_source, shown, suffix
@@ -42,7 +42,7 @@ class _Picture:
 def samples(spec: DatasetSpec, url: str) -> Iterator[Sample]:
     """Large counts have few classes to choose from, so they choose first. Each takes the classes least used so far."""
     url = absolute(url)
-    listing = coco.read_files([url])
+    listing = coco_sets.read_files([url])
     families = {one.label: (one.record or {}).get("supercategory") for one in listing.classes}
     nameable = tuple(name for name in families if plain_class(name) == name)
     (described,) = listing.details["files"].values()

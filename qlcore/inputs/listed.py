@@ -6,6 +6,7 @@ from typing import Any
 
 from qlcore.inputs.dataset import Category, Format, Shape
 from qlcore.inputs.labels import Labels
+from qlcore.language.captions import Caption
 
 NO_SIZE = "labels of no size"
 
@@ -24,9 +25,15 @@ class Listed:
     name: str | None = None
     """As the data set writes it. None: its path in the folder that was given."""
     caption: str | None = None
+    reading: Caption | None = None
+    """The caption, if the reader has parsed it already."""
     meta: dict[str, str] = field(default_factory=dict)
     where: str | None = None
     """Its row in a table."""
+
+    @property
+    def known(self) -> frozenset[str]:
+        return frozenset(one.label for one in self.labels.objects) if self.labels else frozenset()
 
 
 @dataclass(kw_only=True)

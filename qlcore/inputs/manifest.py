@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cache
 
 from qlcore.errors import Refused
-from qlcore.inputs import coco, metadata, voc, yolo_sets
+from qlcore.inputs import coco_sets, metadata, voc, yolo_sets
 from qlcore.inputs.dataset import Dataset
 from qlcore.inputs.entry import Entry
 from qlcore.inputs.folders import EXPORT_LIST, INSTANCES_TABLE, Tree, is_picture, split_named, walk
@@ -65,11 +65,11 @@ def _of_file(url: str) -> Listing:
             read_source(url)
             picture = Listed(url, name=shown(url).rpartition("/")[2])
             return Listing(format="folder", root=folder_of(url), pictures=[picture])
-        described, annotations, table = yolo_sets.is_description(url), coco.is_coco(url), metadata.is_metadata(url)
+        described, annotations, table = yolo_sets.is_description(url), coco_sets.is_coco(url), metadata.is_metadata(url)
     if described:
         return yolo_sets.read_described(url)
     if annotations:
-        return coco.read_files([url])
+        return coco_sets.read_files([url])
     return metadata.read_files([url]) if table else read_rows(url)
 
 
@@ -77,12 +77,12 @@ def _of_folder(folder: str, names: list[str]) -> Listing:
     with about(folder):
         tree = walk(folder) or Tree(folder)
         described = _description(folder, names) or _description(folder, tree.others)
-        annotations = [] if described else coco.find_files(tree)
+        annotations = [] if described else coco_sets.find_files(tree)
         tables = [] if described or annotations else metadata.find_files(tree)
     if described:
         listing = yolo_sets.read_described(described)
     elif annotations:
-        listing = coco.read_files(annotations)
+        listing = coco_sets.read_files(annotations)
     elif tables:
         listing = metadata.read_files(tables)
     else:
@@ -144,10 +144,10 @@ def _entry(picture: Listed, root: str, manifest: str, dataset: Dataset) -> Entry
     labels = picture.labels
     # A name says less than labels do.
     text = picture.caption or (None if labels and not labels.objects else caption_in_name(stem(picture.url)))
-    caption = None
-    if text:
+    caption = picture.reading
+    if text and not caption:
         with about(manifest, *filter(None, [picture.where])):
-            caption = parse_caption(text, frozenset(one.label for one in labels.objects) if labels else frozenset())
+            caption = parse_caption(text, picture.known)
     path = inside(root, picture.url)
     return Entry(
         image=shown(picture.name or inside(manifest, picture.url) or path or picture.url),

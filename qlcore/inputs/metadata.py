@@ -60,6 +60,12 @@ def read_files(urls: list[str]) -> Listing:
     listed = list(pictures.values())
     has_card = exists(card)
     classes = _name_classes(listed, _names_in_card(card) if has_card else {})
+    for picture in listed:
+        if text := picture.meta.get(key_among(CAPTIONS, picture.meta) or ""):
+            try:
+                picture.caption, picture.reading = text, parse_caption(text, picture.known)
+            except Refused:
+                skipped["captions that name no objects"] += 1
     files = [card] if has_card else []
     return Listing(
         format="metadata", root=root, pictures=listed, classes=classes, details=details, files=files, skipped=skipped
@@ -102,12 +108,6 @@ def _picture(url: str, row: dict[str, Any], skipped: Counter[str], details: dict
     picture = Listed(beside(url, row[column].strip()), file=url, name=row[column])
     picture.details = {"image": json.loads(json.dumps(rest, default=str))}
     picture.meta = as_meta({key: value for key, value in rest.items() if key != column})
-    if text := picture.meta.get(key_among(CAPTIONS, picture.meta) or ""):
-        try:
-            parse_caption(text)
-            picture.caption = text
-        except Refused:
-            skipped["captions that count no objects"] += 1
     if row.get("objects") in (None, ""):
         return picture
     objects, picture.labels = [], Labels((), "pixel")

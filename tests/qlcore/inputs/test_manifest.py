@@ -70,7 +70,7 @@ def test_a_folder_with_a_manifest_means_that_manifest(write, tmp_path):
     ("table", "cause"),
     [
         ("image,caption\n,six dogs\n", "row 2: `image` is empty"),
-        ("image,caption\na.jpg,lovely day for it\n", "row 2: Cannot read the caption"),
+        ("image,caption\na.jpg,???\n", "row 2: Cannot read the caption"),
         ("image,caption\na.jpg,a dog\n./a.jpg,a cat\n", "row 3: './a.jpg' has another `caption` in row 2"),
     ],
 )
