@@ -22,6 +22,7 @@ SAMPLING = {
     "anchored.steps": 8,
     "anchored.guided_share": 0.5,
     "anchored.adapter_share": 0.25,
+    "inpaint.hold": True,
     "inpaint.deep_interval": 2,
 }
 """Fixed, so that a change to the sampling of edits does not redo any fine-tune."""

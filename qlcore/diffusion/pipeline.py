@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
@@ -44,8 +42,8 @@ class SampleRequest:
     adapter: BakedAdapter | None = None
     start: Image.Image | None = None
     """The picture to start from, at any size."""
-    free: Mask | None = None
-    """Where `start` may change, at `size`. None: everywhere."""
+    mask: Mask | None = None
+    """Where an inpainter draws, at `size`. `generate` always draws everywhere."""
     result_size: Size | None = None
     """None: `size`."""
 
@@ -142,9 +140,7 @@ def _latents(autoencoder: Autoencoder, _: Denoiser, requests: list[SampleRequest
     start_BCHW = torch.zeros_like(noise_BCHW)
     if started := {row: request.start for row, request in enumerate(requests) if request.start is not None}:
         start_BCHW[list(started)] = autoencoder.encode(list(started.values()), size, blocks)
-    free_BHW = np.stack([np.ones(size[::-1], bool) if request.free is None else request.free for request in requests])
-    free_BCHW = torch.from_numpy(free_BHW).to(noise_BCHW.device)[:, None].float()
-    return Latents(noise_BCHW, start_BCHW, F.max_pool2d(free_BCHW, autoencoder.factor) > 0)
+    return Latents(noise_BCHW, start_BCHW)
 
 
 @torch.no_grad()

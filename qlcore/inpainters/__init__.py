@@ -33,6 +33,13 @@ INPAINT_SETTINGS = (
     "anchored.adapter_share",
 )
 """The settings that an inpainter's pictures depend on."""
+AS_DIFFUSERS = {
+    "anchored.guided_share": 1,
+    "anchored.adapter_share": 1,
+    "inpaint.hold": False,
+    "inpaint.deep_interval": 1,
+}
+"""With these, an inpainter of the kind `sdxl` gives the pictures of diffusers' pipeline."""
 
 
 @dataclass(frozen=True, eq=False)

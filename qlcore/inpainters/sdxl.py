@@ -1,6 +1,7 @@
-"""SDXL inpainting in batches, with the pictures' adapters. It equals diffusers' `StableDiffusionXLInpaintPipeline`.
+"""SDXL inpainting in batches, with the pictures' adapters.
 
-A UNet of nine input channels is shown the mask and the picture around it. With four, that part is held in the latents.
+A UNet of nine input channels is shown the mask and the picture around it. With four, that part is only held in the
+latents. Without `inpaint.hold` and the savings, it equals diffusers' `StableDiffusionXLInpaintPipeline`.
 """
 
 from collections import defaultdict
@@ -38,7 +39,8 @@ def inpaint(models: Models, settings: Settings, requests: Sequence[InpaintReques
     for sampling, indices in groups.items():
         samples = [_as_sample(settings, requests[index]) for index in indices]
         denoiser = models.get(denoiser_loader(models.pack, "inpainter"))
-        for position, picture in sample_pictures(models, denoiser, sampling, samples, partial(_latents, sampling)):
+        prepare = partial(_latents, sampling.from_noise, settings.inpaint.hold)
+        for position, picture in sample_pictures(models, denoiser, sampling, samples, prepare):
             index = indices[position]
             answers[index] = picture if isinstance(picture, ItemError) else Inpainted(picture, sampling.passes)
     return [answers[index] for index in range(len(requests))]
@@ -73,12 +75,17 @@ def _as_sample(settings: Settings, request: InpaintRequest) -> SampleRequest:
         seed=request.seed,
         adapter=request.adapter,
         start=request.picture,
-        free=request.mask,
+        mask=request.mask,
     )
 
 
 def _latents(
-    sampling: Sampling, autoencoder: Autoencoder, denoiser: Denoiser, requests: list[SampleRequest], blocks: Blocks
+    from_noise: bool,
+    hold: bool,
+    autoencoder: Autoencoder,
+    denoiser: Denoiser,
+    requests: list[SampleRequest],
+    blocks: Blocks,
 ) -> Latents:
     """Noise is drawn in diffusers' order, so that a seed gives the same picture here as there."""
     size, generators = requests[0].size, [torch.Generator().manual_seed(request.seed) for request in requests]
@@ -87,13 +94,17 @@ def _latents(
         return draw_noise(autoencoder, size, generators)
 
     pixels_BCHW = autoencoder.pixels([request.start for request in requests if request.start], size)
-    mask_BCHW = torch.from_numpy(np.stack([np.asarray(request.free) for request in requests]))[:, None].to(pixels_BCHW)
+    mask_BCHW = torch.from_numpy(np.stack([np.asarray(request.mask) for request in requests]))[:, None].to(pixels_BCHW)
     free_BCHW = F.interpolate(mask_BCHW, autoencoder.latent_shape(size)[1:]).float()
     start_BCHW = None
-    if not (sampling.from_noise and denoiser.sees_mask):
+    if hold or not (from_noise and denoiser.sees_mask):
         start_BCHW = autoencoder.encode_pixels(pixels_BCHW, blocks, noise())
     noise_BCHW = noise()
     if not denoiser.sees_mask:
         return Latents(noise_BCHW, start_BCHW, free_BCHW > 0)
     around_BCHW = autoencoder.encode_pixels(pixels_BCHW * (1 - mask_BCHW), blocks, noise())
-    return Latents(noise_BCHW, start_BCHW, known_BCHW=torch.cat([free_BCHW, around_BCHW], 1))
+    touched_BCHW = F.max_pool2d(mask_BCHW.float(), autoencoder.factor) > 0
+    # A mask that takes most of the frame's rim is a background. There is no ground to join, and holding dulls it.
+    rim_BN = torch.cat([mask_BCHW[..., (0, -1), :].flatten(1), mask_BCHW[..., (0, -1)].flatten(1)], 1)
+    touched_BCHW |= (rim_BN.float().mean(1) > 0.5)[:, None, None, None]
+    return Latents(noise_BCHW, start_BCHW, touched_BCHW if hold else None, torch.cat([free_BCHW, around_BCHW], 1))

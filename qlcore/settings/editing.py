@@ -15,6 +15,8 @@ class InpaintSettings(Section):
     """The words around the description of what to draw. Style edits go without."""
     negative_prompt: str | None = None
     """What guidance steers away from. Style edits go without."""
+    hold: bool = True
+    """Put the picture outside the mask back after each step, so that a new object joins the ground around it."""
     deep_interval: int = Field(1, ge=1, le=10)
     """The whole UNet runs at one step in so many. The steps between reuse its deep features. 1 turns that off."""
 

@@ -18,8 +18,6 @@ from qlcore.retouch.erasing import erase
 from qlcore.retouch.pixels import erode, mix, to_picture
 
 NEUTRAL = 127.5
-STRENGTH = 0.99
-"""SDXL's inpainting checkpoint is known to degrade at 1."""
 
 
 class Scene:
@@ -36,11 +34,14 @@ class Scene:
         pixels_HWC, free_HW = canvas.pixels(self.source), ~erode(canvas.mask(self.objects), 1)
         # The old scene's colours would show through even the strongest noise.
         start_HWC = mix(pixels_HWC, np.full_like(pixels_HWC, NEUTRAL), free_HW)
-        drawing_HWC = yield from canvas.inpaint(start_HWC, free_HW, self.target.prompt, STRENGTH, self.adapter)
+        edit, strength = self.target.edit, self.context.settings.anchored.class_strength
+        drawing_HWC = yield from canvas.inpaint(
+            start_HWC, free_HW, scene_prompt(self.target), strength, self.adapter, bool(edit.prompt)
+        )
         return self._attempt(to_picture(drawing_HWC).resize(self.source.size, Image.Resampling.LANCZOS))
 
     def repair(self, best: Attempt[Image.Image], found: Check, round_: int) -> Steps[Attempt[Image.Image] | None]:
-        if round_ % 2 == 0:
+        if round_ % 2 or not found.strays:
             return (yield from self.first())
         strays: list[Instance] = yield from self.context.segment(best.picture, found.strays)
         erased = erase(self.context.eraser, best.state, strays, self.objects, round_)
@@ -51,3 +52,8 @@ class Scene:
         if self.cutout:
             picture.paste(self.cutout.image, self.cutout.corner, self.cutout.image)
         return Attempt(picture, {one: one for one in self.objects}, scene)
+
+
+def scene_prompt(target: Target) -> str:
+    """The place alone. The objects are there already, and naming them makes an inpainter draw more."""
+    return target.edit.prompt or target.edit.scene or target.prompt

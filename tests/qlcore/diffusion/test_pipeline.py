@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import torch
 from diffusers import StableDiffusionXLPipeline
@@ -58,14 +57,10 @@ def test_untrained_adapter_samples_as_diffusers_with_its_ip_adapter(models, sett
 
 
 def test_a_row_equals_the_same_edit_alone(models, adapters):
-    free = np.zeros(SIZE, bool)
-    free[40:90, 30:80] = True
     requests = [
         SampleRequest(size=SIZE, prompt="two cats", seed=1, adapter=adapters[0]),
         SampleRequest(size=SIZE, prompt="six eggs at night", seed=2, adapter=adapters[1]),
-        SampleRequest(
-            size=SIZE, prompt="one cow", seed=3, adapter=adapters[0], start=training_sample(1).picture, free=free
-        ),
+        SampleRequest(size=SIZE, prompt="one cow", seed=3, adapter=adapters[0], start=training_sample(1).picture),
         SampleRequest(size=(160, 112), prompt="one cow", seed=3),
     ]
     together = in_order(generate(models, QUICK, requests))
@@ -81,17 +76,6 @@ def test_lambda_zero_equals_no_adapter_and_adapters_differ(models, adapters):
     first, second = in_order(generate(models, QUICK, requests[1:]))
     assert difference(none, off) <= 1
     assert min(difference(first, second), difference(first, none)) > 10
-
-
-def test_held_region_stays_and_free_region_changes(models):
-    source = training_sample(4, count=1, place="in a meadow").picture
-    free = np.zeros(SIZE, bool)
-    free[64:] = True
-    requests = [SampleRequest(size=SIZE, prompt="at night", seed=0, start=source, free=mask) for mask in (free, None)]
-    held, loose = (
-        np.abs(np.asarray(p, int) - np.asarray(source, int)) for p in in_order(generate(models, QUICK, requests))
-    )
-    assert 2 * held[:48].mean() < min(held[80:].mean(), loose[:48].mean())
 
 
 def test_passes_counts_the_unet_calls(models, monkeypatch):
