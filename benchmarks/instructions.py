@@ -33,7 +33,8 @@ TEMPLATES = {
     "style": r"change the image to (?P<style>\w+).*",
     "remove": r"remove (?P<subject>.+?)(?: (?:in|on|with) .+)?(?: from the image)?",
     "add": r"add (?P<number>\w+) (?P<subject>.+?)(?: (?:to|on|in) .+)?",
-    "add at a place": r"add (?P<number>\w+) (?P<subject>.+?) (?:to|on|in|at) (?:the (?P<relation>\w+) of )?(?P<anchor>.+)",
+    "add at a place": r"add (?P<number>\w+) (?P<subject>.+?) (?:to|on|in|at) "
+    r"(?:the (?P<relation>\w+) of )?(?P<anchor>.+?)(?: in .+)?",
     "colour": r"change the colou?r of (?P<subject>.+?)(?: (?:of|on|in) .+)? (?:to|into) (?P<colour>.+)",
 }
 KINDS = {"remove": "count", "add": "count", "add at a place": "count", "colour": "attribute"}

@@ -69,8 +69,8 @@ def _read(row: Row, table_url: str, known: frozenset[str]) -> Instruction:
         raise Refused("A `result` is of one picture. Name it in `image`.")
     picture = row.text("background") if any(step.background == "picture" for step in edit.steps) else None
     text = words or phrase(edit) + "".join(f" ({note})" for note in (picture and file_name(picture), prompt) if note)
-    urls = (name and beside(table_url, name) for name in (result, picture))
-    return Instruction(text, replace(edit, prompt=prompt), *urls, meta=row.meta)
+    result, picture = (name and beside(table_url, name) for name in (result, picture))
+    return Instruction(text, replace(edit, prompt=prompt), result, picture, meta=row.meta)
 
 
 def _completed(words: str, row: Row, known: frozenset[str]) -> Edit:

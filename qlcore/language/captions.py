@@ -9,10 +9,10 @@ from functools import lru_cache
 from qlcore.errors import Refused
 from qlcore.language.classes import classes_meant
 from qlcore.language.function_words import ADVERBS_OF_PLACE
-from qlcore.language.names import joined_name, name_in
-from qlcore.language.nouns import class_name, is_plural, plural
+from qlcore.language.names import is_worn, joined_name, name_in
+from qlcore.language.nouns import is_plural, plural
 from qlcore.language.syntax import Clause, NotUnderstood, Part, readings, written
-from qlcore.language.vocabulary import GROUPS, PAIRS, PICTURE, WORN
+from qlcore.language.vocabulary import GROUPS, PAIRS, PICTURE
 from qlcore.language.words import NUMBER, NUMBER_WORDS, tidy, word_set
 from qlcore.limits import MAX_OBJECTS
 
@@ -102,7 +102,7 @@ def _parts(clause: Clause) -> list[Part]:
         introduces = len(joined) == 1 and (last.pronoun or (last.head in _VIEWS and not last.exact))
         if introduces and part.phrase and (part.link == "of" or part.verb):
             joined[-1] = part.bare
-        elif part.link == "of" and part.words and not any(map(_starts_place, joined)):
+        elif part.link == "of" and part.words and joined and not any(map(_starts_place, joined)):
             if last.head in GROUPS or not last.words:
                 number = part.number if last.words else last.number
                 joined[-1] = replace(part, link=last.link, verb=last.verb, number=number, determiners=("some",))
@@ -129,7 +129,7 @@ def _disagrees(part: Part) -> bool:
 
 
 def _starts_place(part: Part) -> bool:
-    return part.link in _PLACE_LINKS and bool(part.words) and not (part.link == "in" and class_name(part.head) in WORN)
+    return part.link in _PLACE_LINKS and bool(part.words) and not is_worn(part)
 
 
 def _group(part: Part) -> tuple[str, int | None]:

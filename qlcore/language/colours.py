@@ -35,7 +35,7 @@ _NOT_COLOURS = word_set("snow tomato wheat linen peru thistle orchid seashell mo
 _LIGHTER, _DARKER = word_set("light pale pastel baby soft"), word_set("dark")
 SHADES = _LIGHTER | _DARKER | word_set(
     "deep bright vivid vibrant rich bold pure plain solid clean matte glossy shiny neon warm cool hot electric jet"
-    " fiery brilliant lovely nice beautiful striking sleek simple completely all seamless crisp"
+    " lush fiery brilliant lovely nice beautiful striking sleek simple completely all seamless crisp"
 )  # fmt: skip
 ALSO_THINGS = word_set("orange peach lemon lime olive salmon plum rose mint cream coral chocolate ginger mustard ruby")
 _PREFIX = re.compile(r"(light|dark|pale|deep|medium|hot|sky|royal|sea|forest|lime|slate|steel|midnight)(?=\w{3})")

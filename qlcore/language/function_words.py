@@ -24,7 +24,7 @@ _PREPOSITIONS = {
     "above": "above over",
     "below": "below under underneath beneath",
     "next to": "next_to beside besides near nearby near_to close_to alongside adjacent_to against among amongst amid"
-    " amidst around closest_to nearest_to closer_to nearer_to",
+    " amidst around closest_to nearest_to closer_to nearer_to in_the_vicinity_of",
     "far from": "farthest_from furthest_from",
     "in front of": "in_front_of infront_of before ahead_of",
     "behind": "behind in_back_of",
@@ -89,20 +89,10 @@ ONE_WORD = word_set(
 )
 """Several words that act as one."""
 
-ALL = frozenset().union(
-    DETERMINERS,
-    PRONOUNS,
-    PREPOSITIONS,
-    CONJUNCTIONS,
-    BREAKS,
-    AUXILIARIES,
-    MODALS,
-    RELATIVES,
-    NEGATIONS,
-    STAYING,
-    NUMBERS,
-) | {"'"}
 PAUSES = BREAKS | CONJUNCTIONS
+ALL = PAUSES.union(
+    DETERMINERS, PRONOUNS, PREPOSITIONS, AUXILIARIES, MODALS, RELATIVES, NEGATIONS, STAYING, NUMBERS, ["'"]
+)
 _MEANINGFUL_ADVERBS = DEGREES.keys() | word_set("only partly partially nearly approximately vertically diagonally")
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from qlcore.edits import Region
+from qlcore.language import verbs
 from qlcore.language.colours import ALSO_THINGS, css_colour
-from qlcore.language.dictionary import may_be_noun
+from qlcore.language.dictionary import is_adjective, may_be_noun
 from qlcore.language.nouns import class_name, is_plural, plural
 from qlcore.language.syntax import NotUnderstood, Part
 from qlcore.language.tokens import may_be_adjective
@@ -20,7 +21,9 @@ from qlcore.language.vocabulary import (
     MEDIA,
     PICTURE,
     STYLE_WORDS,
+    WORN,
     is_abstract,
+    is_scenery,
 )
 from qlcore.language.words import NAME, NUMBERS, word_set
 
@@ -58,8 +61,9 @@ def name_in(part: Part, *, abstract: bool = False) -> Name:
         return Name(part.exact, words[:-1], words[-1] == plural(part.exact) != part.exact)
     start = 1 + max((index for index, word in enumerate(words[:-1]) if _describes(word)), default=-1)
     noun = " ".join(words[start:])
-    nominal = may_be_noun(part.head) or (len(words) == 1 and bool(part.determiners or part.number))
+    nominal = may_be_noun(part.head) or (len(words) == 1 and bool(part.definite or part.number))
     runs_on = any(is_plural(word) and word not in ("sports", "clothes", "glasses") for word in words[start:-1])
+    runs_on = runs_on or any(word in verbs.ACTIONS and not may_be_noun(word) for word in words[start:-1])
     if not re.fullmatch(NAME, noun) or len(words) - start > 4 or runs_on or not nominal:
         raise NotUnderstood
     if not all(re.fullmatch(r"[\w,&' -]+", word) for word in words):
@@ -80,8 +84,16 @@ def joined_name(first: Part, of: Part) -> Part:
 
 
 def names_flaw(part: Part) -> bool:
-    """Such as "the haze" or "the rain streaks", but not "the rain boots"."""
-    return not part.exact and bool(part.words) and class_name(part.head) in FLAWS
+    """Such as "the haze", "the watermark symbol" or "the hazy sky", but not "the rain boots" or "the fuzzy dog"."""
+    flaws = [word for word in part.words if class_name(word) in FLAWS]
+    if part.exact or not flaws or class_name(part.head) in WORN:
+        return False
+    return part.head in flaws or is_scenery(part.head) or not all(map(is_adjective, flaws))
+
+
+def is_worn(part: Part) -> bool:
+    """As in "the man in a suit" and "the man in yellow", which are no places."""
+    return part.link == "in" and (class_name(part.head) in WORN or bool(css_colour(" ".join(part.words))))
 
 
 def names_medium(part: Part) -> bool:

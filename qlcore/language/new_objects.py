@@ -6,15 +6,25 @@ from typing import NamedTuple
 
 from qlcore.edits import Reference, Where
 from qlcore.language import verbs
-from qlcore.language.names import joined_name, name_in, names_flaw, region_in
-from qlcore.language.nouns import class_name
+from qlcore.language.names import is_worn, joined_name, name_in, names_flaw, region_in
 from qlcore.language.references import Place, anchors_in, place_at
 from qlcore.language.syntax import NotUnderstood, Part, written
-from qlcore.language.vocabulary import GENERIC, GROUPS, PAIRS, SURROUNDING, WORN, is_abstract, is_scenery
+from qlcore.language.vocabulary import (
+    GENERIC,
+    GROUPS,
+    MEDIA,
+    PAIRS,
+    PICTURE,
+    SURROUNDING,
+    is_abstract,
+    is_scenery,
+)
 from qlcore.language.words import word_set
 
 _MORE = word_set("more extra additional new other single further second third")
 _VAGUE = word_set("some several many few a_few much any")
+_HOLDERS = PICTURE | MEDIA | word_set("box bowl plate basket bag tray vase bouquet jar carton crate statue sculpture")
+"""Of "a box of six eggs" there is one, whereas "a gathering of six birds" is six."""
 _DESCRIBING = word_set("with made_of of without like , and")
 
 
@@ -52,7 +62,7 @@ def new_objects(parts: Sequence[Part], *, placed: bool = True) -> New:
         if first.head in GROUPS - {"bunch", "stack", "pile", "pack", "set"} and not first.exact:
             raise NotUnderstood("say how many")
         first, rest = joined_name(first, rest[0]), rest[1:]
-    elif rest and rest[0].link == "of" and first.head in GROUPS and rest[0].number:
+    elif rest and rest[0].link == "of" and rest[0].number and first.head not in _HOLDERS:
         return new_objects([rest[0].bare, *rest[1:]], placed=placed)
 
     name = name_in(first) if first.words else None
@@ -81,9 +91,9 @@ def where_in(parts: Sequence[Part]) -> Where:
         if not (place := place_at(parts)):
             raise NotUnderstood
         parts = parts[place.length :]
-        further = parts and place_at(parts)
+        further = place_at(parts) if parts and not is_worn(parts[0]) else None
         # "Next to the cup on the left" is about the cup, unless a comma has come between.
-        if place.anchor and not is_scenery(place.anchor[0].head) and parts and not _stands_on(place, further or None):
+        if place.anchor and not is_scenery(place.anchor[0].head) and parts and not _stands_on(place, further):
             place, parts = place._replace(anchor=[*place.anchor, *parts]), []
         where = _with(where, place)
     if where == Where():
@@ -129,7 +139,7 @@ def _starts_place(parts: Sequence[Part]) -> bool:
     if not (place := place_at(parts)):
         return False
     own = part.link in ("in", "on") and {"its", "his", "her", "their"} & set(part.determiners)
-    worn = part.link == "in" and class_name(part.head) in WORN
+    worn = is_worn(part) and not part.definite
     return bool(
         place.region
         or part.link == "to"

@@ -106,8 +106,10 @@ def _from_statement(clause: Clause, subject: list[Part], rest: list[Part]) -> Or
     if subject[0].indefinite and not (verb == "be" and rest and not rest[0].lead):
         return Order("be", subject + _as_description(verb, rest))
     if verb in verbs.BECOME | {"stand", "sit"}:
-        placed = rest and rest[0].link in RELATIONS.keys() | {"to"} and rest[0].link != "into" and verb != "turn"
+        placed = bool(rest) and rest[0].link in RELATIONS.keys() | {"to"} and rest[0].link != "into" and verb != "turn"
         return Order("put" if placed else "make", subject + rest)
+    if is_picture(subject[0]) and verb == "lack" and rest:
+        return Order("remove", [replace(rest[0], determiners=("the",)), *rest[1:]])
     if is_picture(subject[0]) and verb in ("have", "show", "contain", "include", "feature"):
         return Order("be", rest)
     return Order(verb, subject + rest)

@@ -48,7 +48,7 @@ def place_words(where: Where) -> str:
     if where.direction:
         way = where.direction if where.direction in ("up", "down") else f"to the {where.direction}"
         return way + (f" by {where.distance * 100:g}%" if where.distance else "")
-    region, on = where.region and _region(where.region), where.on and f"on {mention(where.on)}"
+    region, on = where.region and _region(where.region), f"on {mention(where.on)}" if where.on else None
     return " ".join(filter(None, [region, on, where.relation and _relation(where.relation, where.anchors or ())]))
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 from qlcore.edits import Reference, Region, Relation, Which
 from qlcore.language import verbs
 from qlcore.language.colours import SHADES, css_colour
-from qlcore.language.names import PARTS_OF_PICTURE, Name, is_picture, joined_name, name_in, region_in
+from qlcore.language.names import PARTS_OF_PICTURE, Name, is_picture, is_worn, joined_name, name_in, region_in
 from qlcore.language.nouns import class_name, plural
 from qlcore.language.syntax import NotUnderstood, Part, written
 from qlcore.language.tokens import may_be_adjective
@@ -214,7 +214,10 @@ def _described(which: Which, adjectives: Sequence[str]) -> Which:
         elif word in _SIZES:
             which = replace(which, size=cast(Any, _SIZES[word]))
         elif colour := css_colour(word):
-            which = replace(which, colour=which.colour or colour)
+            shaded = index and adjectives[index - 1] in SHADES and css_colour(f"{adjectives[index - 1]} {word}")
+            if which.colour:
+                looks.append(word)
+            which = replace(which, colour=which.colour or shaded or colour)
         elif word in ("other", "remaining", "same", "next", "only"):
             raise NotUnderstood
         else:
@@ -234,7 +237,7 @@ def _modified(which: Which, parts: Sequence[Part], owner: Part | None) -> Which:
         which = replace(which, relation="with", anchors=(chosen([owner]).reference,))
     while parts:
         part = parts[0]
-        worn = part.link == "in" and (class_name(part.head) in WORN or css_colour(" ".join(part.words)))
+        worn = is_worn(part)
         leads_away = part.link in ("to", "into") and not region_in(part.words)
         place = None if worn or leads_away else place_at(parts)
         if place and not (place.relation and which.relation):

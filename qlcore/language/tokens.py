@@ -250,6 +250,8 @@ def _after_noun(text: str, verb: str, form: str, context: _Context, has_object: 
     if not pronoun and (not may_be_noun(previous) or previous in (",", "and")):
         # It follows an adjective.
         return "noun verbal" if form in ("ing", "ed") else "noun"
+    if verb == "lack":
+        return "verb"
     if form == "ed" and may_be_noun(text):
         return "noun"
     if form in ("ing", "ed"):

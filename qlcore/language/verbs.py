@@ -69,6 +69,11 @@ PHRASAL = {
     **{f"i {denial} want": "remove" for denial in ("don't", "do not")},
     "there shouldn't be": "remove",
     "there should not be": "remove",
+    **{
+        f"{denial} {verb}": "lack"
+        for denial in ("does not", "doesn't")
+        for verb in ("contain", "feature", "have", "show")
+    },
     "cut out": "isolate",
     "take on": "have",
     "opt for": "use",

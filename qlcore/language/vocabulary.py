@@ -60,7 +60,7 @@ NO_PLACES = word_set(
 
 MEDIA = word_set(
     "painting drawing sketch cartoon watercolor watercolour illustration comic anime manga woodcut engraving mosaic"
-    " poster art artwork render rendering sepia monochrome grayscale greyscale black_and_white black-and-white pastel"
+    " poster art artwork render rendering sepia monochrome monochromatic grayscale greyscale black_and_white black-and-white pastel"
     " charcoal gouache acrylic lithograph linocut woodblock etching fresco caricature doodle graffiti collage origami"
     " claymation animation cgi impressionism impressionist expressionism expressionist cubism cubist surrealism"
     " surrealist pointillism pointillist fauvism baroque renaissance rococo ukiyo-e cyberpunk steampunk vaporwave"
@@ -70,7 +70,10 @@ MEDIA = word_set(
     " van_gogh monet picasso rembrandt warhol dali matisse hokusai klimt cartoonish hand-drawn"
 )
 STYLE_WORDS = word_set("style aesthetic aesthetics")
-STYLE_SUFFIXES = word_set("effect effects filter look technique techniques version feel vibe form rendition")
+STYLE_SUFFIXES = word_set(
+    "effect effects filter look technique techniques styling treatment photography visuals"
+    " version feel vibe form rendition"
+)
 """These may follow a medium: "a watercolour effect"."""
 AGED = word_set("vintage retro old old-fashioned antique")
 
@@ -80,7 +83,9 @@ MATERIALS = {name: name for name in word_set(
     " granite crystal diamond jade ice wax bamboo wicker oak mahogany lego yarn fur felt foam plaster terracotta"
     " chocolate stainless_steel carbon_fiber obsidian sandstone platinum titanium suede"
 )} | {"wooden": "wood", "metallic": "metal", "woolen": "wool", "woollen": "wool", "bricks": "brick"}  # fmt: skip
-COLOUR_NOUNS = word_set("color colour colors colours hue shade tint tone coloring colouring paint")
+COLOUR_NOUNS = word_set(
+    "color colour colors colours hue shade tint tone coloring colouring paint pigment shades hues tones"
+)
 MATERIAL_NOUNS = word_set("material texture finish surface")
 
 FLAWS = word_set(
@@ -97,6 +102,7 @@ VIRTUES = SETTING_WORDS | word_set(
     "charm beauty life interest appeal realism energy warmth character whimsy drama flair touch sense hint burst splash"
     " dynamic balance harmony variety company fun joy magic allure artistry spirit story narrative grace depth look"
     " context element aesthetic liveliness sweetness elegance effect contrast point decor coziness cuteness vibrancy"
+    " diversity impact"
 )
 """What people say an edit is for: "to add some charm"."""
 ABSTRACT = (

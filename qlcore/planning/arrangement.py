@@ -35,7 +35,7 @@ def arrange(contents: Contents, edit: Edit, subjects: Sequence[Instance], rng: n
     if edit.number > len(subjects):
         raise ItemError(f"Cannot {edit.operation} {edit.number}: the picture has only {_words(subjects)}.")
     flaws = [_flaws(instance, contents) for instance in subjects]
-    ranked = [subjects[index] for index in np.lexsort((rng.random(len(subjects)), flaws))]
+    ranked = [subjects[index] for index in np.lexsort((rng.random(len(subjects)), np.array(flaws)))]
     errors = []
     for start in range(len(ranked) - edit.number + 1):
         try:
@@ -107,7 +107,8 @@ def _move(instance: Instance, where: Where, anchors: Sequence[Instance], others:
         raise ItemError(f"Cannot move anything {place_words(where)}: name an object or a part of the picture.")
     anchor_boxes = [anchor.box for anchor in anchors]
     zones_Z4 = np.reshape(surroundings(where.relation, anchor_boxes, max(extent(instance.box)) + 0.1), (-1, 4))
-    inside_N = ((centres_N2[:, None] >= zones_Z4[:, :2]) & (centres_N2[:, None] <= zones_Z4[:, 2:])).all(2).any(1)
+    within_NZ2 = (centres_N2[:, None] >= zones_Z4[:, :2]) & (centres_N2[:, None] <= zones_Z4[:, 2:])
+    inside_N = np.asarray(within_NZ2.min(2).any(1))
     inside_N[inside_N] = [holds(tuple(box), where.relation, anchor_boxes) for box in boxes_N4[inside_N]]
     boxes_N4, centres_N2, travel_N = boxes_N4[inside_N], centres_N2[inside_N], travel_N[inside_N]
     x, y = np.mean([centre(box) for box in anchor_boxes], 0)

@@ -39,7 +39,7 @@ def hidden_share(instance: Instance, boxes_N4: Boxes, others: Sequence[Instance]
 
 
 def in_frame(boxes_N4: Boxes) -> NDArray[np.bool_]:
-    return ((boxes_N4 > -1e-9) & (boxes_N4 < 1 + 1e-9)).all(1)
+    return (boxes_N4.min(1) > -1e-9) & (boxes_N4.max(1) < 1 + 1e-9)
 
 
 def cut_sides(instance: Instance) -> NDArray[np.bool_]:

@@ -80,7 +80,7 @@ def choose(
         raise ItemError(f"Cannot {verb} {number}: the picture has only {_words(candidates)}.")
     boxes = [instance.box for instance in candidates]
     crowding = intersections(boxes, [instance.box for instance in present]).sum(1) / [area(box) for box in boxes]
-    order = np.lexsort((rng.random(len(boxes)), then_by or np.zeros(len(boxes)), crowding.round(2)))
+    order = np.lexsort((rng.random(len(boxes)), np.array(then_by or [0] * len(boxes)), crowding.round(2)))
     return [candidates[index] for index in sorted(order[:number])]
 
 

@@ -1,6 +1,7 @@
 """Attribute edits: "make the car red", "give the bench a blue tint", "turn the cups into glass"."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from qlcore.edits import Edit
@@ -13,39 +14,43 @@ from qlcore.language.syntax import NotUnderstood, Part
 from qlcore.language.vocabulary import COLOUR_NOUNS, MATERIAL_NOUNS, MATERIALS
 from qlcore.language.words import word_set
 
-_ASPECTS = COLOUR_NOUNS | MATERIAL_NOUNS
-_COVERINGS = word_set("fur body skin feathers plumage exterior paintwork fabric upholstery wool")
+_ASPECTS = COLOUR_NOUNS | MATERIAL_NOUNS | {"appearance"}
+_COATS = verbs.PAINT | {"grace"}
+_COVERINGS = word_set("fur body feathers plumage exterior paintwork fabric upholstery wool")
 _QUALITIES = SHADES | word_set("polished rough smooth new clear transparent real natural brushed")
-_VERBS = verbs.PAINT | verbs.CHANGE | verbs.BUILD | verbs.REPLACE | verbs.GIVE | {"apply", "use", "add", "be", ""}
+_VERBS = (
+    verbs.PAINT | verbs.CHANGE | verbs.BUILD | verbs.REPLACE | verbs.GIVE | {"apply", "use", "choose", "add", "be", ""}
+)
 
 
 def read(order: Order) -> list[Edit]:
     verb, parts = order
-    if verb not in _VERBS:
+    if verb in ("darken", "lighten") and parts and parts[-1].link == "to":
+        verb = "paint"
+    if verb not in _VERBS | _COATS:
         raise NotUnderstood
     # "In colour" and the empty verbs of "make it look as if it were red" say nothing more.
     parts = [part for part in parts if not (part.link == "in" and part.words in (("color",), ("colour",)))]
     parts = parts[:-1] if parts and parts[-1].link == "instead of" and look_in(parts[-1].words) else parts
     for variant in (parts, *splits(parts, lambda words: look_in(words) is not None)):
-        joined = _with_shades_joined(variant)
-        if len(joined) < 2:
-            continue
-        first, last = joined[0], joined[-1]
-        try:
-            if (
-                first.head in _ASPECTS
-                and look_in(first.words)
-                and joined[1].link in ("to", "for", "on")
-                and not first.definite
-            ):
-                return _edits(verb, [joined[1].bare, *joined[2:]], first.bare)
-            if look_in(first.words) and last.head in _ASPECTS | {"one"} and not first.determiners and len(joined) == 2:
-                return _edits("paint", [last.bare], first)
-            if verb != "add":
-                return _edits(verb, joined[:-1], last)
-        except NotUnderstood:
-            continue
+        with suppress(NotUnderstood):
+            return _in_either_order(verb, _with_shades_joined(variant))
     raise NotUnderstood
+
+
+def _in_either_order(verb: str, parts: Sequence[Part]) -> list[Edit]:
+    if len(parts) < 2:
+        raise NotUnderstood
+    first, second, *rest = parts
+    if look_in(first.words) and not first.definite:
+        # "Apply a blue tint to the car", "choose blue for the car", "blue shall be the car's colour".
+        applied = second.link in ("to", "for", "on") and (first.head in _ASPECTS or verb in ("use", "choose"))
+        stated = not second.lead and not first.determiners and (second.head in _ASPECTS or verb in _COATS)
+        if applied or stated or (second.head in _ASPECTS and not rest):
+            return _edits("paint", [second.bare, *rest], first.bare)
+    if verb in ("add", "grace"):
+        raise NotUnderstood
+    return _edits(verb, parts[:-1], parts[-1])
 
 
 def look_in(words: Sequence[str]) -> tuple[str | None, str | None] | None:
@@ -122,7 +127,13 @@ def _with_shades_joined(parts: Sequence[Part]) -> list[Part]:
     """With "a shade of blue" as one phrase."""
     joined: list[Part] = []
     for part in parts:
-        if joined and part.link == "of" and joined[-1].head in _ASPECTS | {"coat"} and joined[-1].indefinite:
+        if (
+            joined
+            and part.link == "of"
+            and joined[-1].head in _ASPECTS | {"coat"}
+            and not joined[-1].definite
+            and look_in(part.words)
+        ):
             joined[-1] = replace(joined[-1], words=(*joined[-1].words[:-1], *part.words, "shade"))
         else:
             joined.append(part)

@@ -11,7 +11,7 @@ from qlcore.language.new_objects import new_objects
 from qlcore.language.orders import Order, splits
 from qlcore.language.references import PREVIOUS, chosen, each_chosen
 from qlcore.language.syntax import NotUnderstood, Part
-from qlcore.language.vocabulary import FLAWS, GENERIC, GROUND, GROUPS, PICTURE, STOOD_ON, is_scenery
+from qlcore.language.vocabulary import GENERIC, GROUND, GROUPS, PICTURE, STOOD_ON
 from qlcore.language.words import NUMBERS, number_value, word_set
 
 _COUNTS = word_set("count number total quantity amount")
@@ -39,6 +39,8 @@ def read(order: Order) -> list[Edit]:
         return _removal(fewer)
     if verb in ("", "be") and ("no" in first.determiners or first.link == "without"):
         return _removal([replace(first.bare, words=tuple(word for word in first.words if word != "more")), *parts[1:]])
+    if verb == "be" and first.head == "absence" and parts[1:] and parts[1].link == "of":
+        return _removal([replace(parts[1].bare, determiners=("the",)), *parts[2:]])
     if verb in ("rid", "clear", "free", "strip") and parts[1:] and parts[1].link == "of":
         return _removal(
             [parts[1].bare, *parts[2:], *[replace(first, link="from", lead="from")] * (not is_picture(first))]
@@ -61,7 +63,8 @@ def read(order: Order) -> list[Edit]:
 
 
 def _removal(parts: Sequence[Part]) -> list[Edit]:
-    first = parts[0]
+    if parts[0].head in ("instance", "instances", "traces", "signs") and parts[1:] and parts[1].link == "of":
+        parts = [parts[1].bare, *parts[2:]]
     if any(_is_flaw(part) for part in parts if part.link in ("", "and", "of") and not part.verb):
         raise NotUnderstood("restoring a picture is no edit of its objects")
     if parts[-1].link == "except" and parts[-1].number and not parts[-1].definite:
@@ -76,9 +79,7 @@ def _removal(parts: Sequence[Part]) -> list[Edit]:
 def _is_flaw(part: Part) -> bool:
     """Snow and light are things too, but to remove them is nearly always to restore the picture."""
     weather = part.head == "snow" or part.words[-2:] == ("snow", "cover") or part.phrase == "light"
-    return not part.exact and (
-        weather or names_flaw(part) or (is_scenery(part.head) and not FLAWS.isdisjoint(part.words))
-    )
+    return names_flaw(part) or (weather and not part.exact)
 
 
 def _fewer(parts: Sequence[Part]) -> list[Part] | None:

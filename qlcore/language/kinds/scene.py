@@ -15,7 +15,7 @@ from qlcore.language.backgrounds import (
     place_in,
     plain_background,
 )
-from qlcore.language.names import is_picture, region_in
+from qlcore.language.names import is_picture, names_flaw, region_in
 from qlcore.language.nouns import class_name
 from qlcore.language.orders import Order, splits
 from qlcore.language.references import RELATIONS, chosen
@@ -53,7 +53,11 @@ def read(order: Order) -> list[Edit]:
 
 def _removal(parts: Sequence[Part]) -> Edit:
     first, *rest = parts
-    if first.head not in BACKDROP or (rest and rest[0].link not in ("behind", "next to", "from", "of")):
+    if (
+        names_flaw(first)
+        or first.head not in BACKDROP
+        or (rest and rest[0].link not in ("behind", "next to", "from", "of"))
+    ):
         raise NotUnderstood
     return _around(TRANSPARENT, [rest[0].bare, *rest[1:]] if rest else [])
 
@@ -100,7 +104,7 @@ def _background_changed(verb: str, parts: Sequence[Part]) -> Edit:
     head = class_name(first.head)
     behind = any(part.head in BACKDROP for part in between) or "background" in first.words[:-1]
     material = target[0].head in MATERIALS and not target[0].determiners
-    if scenic and (behind or is_scenery(head) or head in LANDMARKS):
+    if scenic and (behind or is_scenery(head) or head in LANDMARKS or target[0].head in BACKGROUND):
         return background_in(target)
     if head in GROUND - _ALSO_OBJECTS and verb != "make" and not material:
         return background_in(target)

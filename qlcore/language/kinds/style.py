@@ -1,14 +1,16 @@
 """Style edits: "in the style of Monet", "turn it into an oil painting", "give it the soft look of watercolour"."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from qlcore.edits import Edit
 from qlcore.language import verbs
+from qlcore.language.dictionary import is_adjective
 from qlcore.language.names import is_picture
 from qlcore.language.nouns import class_name
 from qlcore.language.orders import Order
 from qlcore.language.syntax import NotUnderstood, Part, written
-from qlcore.language.vocabulary import AGED, MEDIA, PICTURE, STYLE_SUFFIXES, STYLE_WORDS, is_abstract
+from qlcore.language.vocabulary import AGED, MEDIA, PICTURE, STYLE_SUFFIXES, STYLE_WORDS, is_abstract, is_scenery
 from qlcore.language.words import word_set
 
 _OF_ART = word_set("art artistic image picture photo visual painting overall drawing")
@@ -35,10 +37,33 @@ def read(order: Order) -> list[Edit]:
         # "A Pixar movie", "a stained glass window".
         work = part.phrase if becomes and not part.definite and not MEDIA.isdisjoint(part.words[:-1]) else None
         if style := _style_in(part, verb, first=not index) or work:
-            _check_leading(parts[:index])
-            _check_following(parts[index + 1 :], verb)
-            return [Edit(kind="style", style=_free_text([Part(phrase=style), *parts[index + 1 :]]))]
-    raise NotUnderstood
+            with suppress(NotUnderstood):
+                _check_leading(parts[:index])
+                _check_following(parts[index + 1 :], verb)
+                return [Edit(kind="style", style=_free_text([Part(phrase=style), *parts[index + 1 :]]))]
+            break
+    return [Edit(kind="style", style=_evoked(verb, parts))]
+
+
+def _evoked(verb: str, parts: Sequence[Part]) -> str:
+    """All the words after the picture, where they name a style and no object: "into a neon world of cyberpunk"."""
+    if not parts or verb in verbs.ADD | verbs.REPLACE | verbs.MOVE or not any(map(_evokes, parts)):
+        raise NotUnderstood
+    whole = is_picture(parts[0]) or parts[0].head == "viewer"
+    if not (whole or parts[0].head in PICTURE or is_abstract(parts[0].head)) or _names_object(parts[0]):
+        raise NotUnderstood
+    words = [part for part in parts[whole:] if part.phrase or part.verb]
+    for part in words:
+        of_picture = part.definite and not is_abstract(part.head) and not is_scenery(part.head)
+        if of_picture or part.number is not None or part.head in _PARTS or part.verb in verbs.RESTORE | verbs.REMOVE:
+            raise NotUnderstood
+    return written([words[0].bare, *words[1:]])
+
+
+def _evokes(part: Part) -> bool:
+    inspired = [word.removesuffix("-inspired") for word in part.words if word.endswith("-inspired")]
+    named = not MEDIA.isdisjoint(part.words) and (part.head in MEDIA | PICTURE or is_abstract(part.head))
+    return not part.exact and ((named and part.link != "") or not MEDIA.isdisjoint(inspired))
 
 
 def _named_after(part: Part, after: Sequence[Part], *, first: bool) -> str | None:
@@ -79,6 +104,8 @@ def _style_in(part: Part, verb: str, *, first: bool) -> str | None:
 def _check_leading(parts: Sequence[Part]) -> None:
     """Before the style may come the picture and praise of the style, but no object of the picture."""
     for index, part in enumerate(parts):
+        if not index and _names_object(part):
+            raise NotUnderstood
         harmless = not part.words or part.head in PICTURE | {"masterpiece"} or is_abstract(part.head)
         whole = not index and part.head in _WHOLE and not part.words[1:]
         leads_on = not parts[index + 1 :] or parts[index + 1].link in ("and", "of")
@@ -88,6 +115,13 @@ def _check_leading(parts: Sequence[Part]) -> None:
         local = part.head in _PARTS or (part.owner and not is_picture(part.owner))
         if local or part.pronoun in ("there", "me") or part.verb in verbs.REMOVE | verbs.RESTORE:
             raise NotUnderstood
+
+
+def _names_object(part: Part) -> bool:
+    """As "the dog look" does, where a verb was taken for the last noun."""
+    return part.definite and not all(
+        word in PICTURE or is_abstract(word) or is_adjective(word) for word in part.words[:-1]
+    )
 
 
 def _check_following(parts: Sequence[Part], verb: str) -> None:

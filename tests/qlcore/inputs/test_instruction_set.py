@@ -1,6 +1,9 @@
+import json
+
 import pytest
 from pydantic import TypeAdapter
 
+from qlcore.edits import Edit
 from qlcore.errors import Refused
 from qlcore.inputs import Instruction, instruction_set, read_instructions, read_manifest
 from qlcore.language.instructions import parse_instruction
@@ -60,6 +63,70 @@ def test_explicit_columns_equal_words(write, entries):
     assert read_instructions(url, entries)[0] == [Instruction(text, parse_instruction(text)) for text in table.values()]
 
 
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (
+            {"operation": "remove", "subject": "dog", "which": "second from the right"},
+            "remove the second dog from the right",
+        ),
+        ({"into": "cat", "which": "biggest", "description": "small grey"}, "turn the biggest into a small grey cat"),
+        ({"operation": "add", "number": 1, "subject": "cup", "where": "on the table"}, "add a cup on the table"),
+        ({"operation": "move", "which": "left", "where": "up"}, "move the left one up"),
+        ({"operation": "resize", "subject": "dogs", "scale": "50%"}, "make the dogs half the size"),
+        (
+            {"operation": "swap", "subject": "dog", "which": "left", "other": "the cats"},
+            "swap the left dog and the cats",
+        ),
+        ({"operation": "Line up"}, "line them up"),
+        (
+            {"color": "Light Blue", "subject": "cars", "keep": "the left car"},
+            "paint the cars light blue, keeping the left car",
+        ),
+        ({"material": "wooden"}, "make them wooden"),
+        ({"background": "White"}, "white background"),
+        ({"background": "transparent", "instruction": "change the background"}, "remove the background"),
+        ({"background": "#fff", "instruction": "add two"}, "add two and put them on a white background"),
+    ],
+)
+def test_each_field_has_a_column(write, entries, cells, words):
+    [request], _ = read_instructions(write("i.json", json.dumps([cells])), entries)
+    assert request.edit == parse_instruction(words)
+
+
+def test_a_background_picture_and_a_box(write, entries, tmp_path):
+    rows = [
+        {"background": "sets/sand.jpg"},
+        {"instruction": "put them on a beach", "background": "https://user:secret@example.com/beach"},
+        {"instruction": "move the dog", "box": [0.1, 0.2, 0.3, 0.4]},
+        {"instruction": "add a cat", "box": "10, 20, 30, 40"},
+    ]
+    local, remote, move, addition = read_instructions(write("i.json", json.dumps(rows)), entries)[0]
+    assert local.edit == remote.edit == Edit(kind="scene", background="picture")
+    assert (local.background, local.text) == (
+        f"{tmp_path}/sets/sand.jpg",
+        "put them on the given background (sand.jpg)",
+    )
+    assert "secret" in remote.background
+    assert "secret" not in repr(remote)
+    assert (move.edit.where.box, addition.edit.where.box) == ((0.1, 0.2, 0.3, 0.4), (10, 20, 30, 40))
+
+
+def test_words_and_files_together(write, entries):
+    sources = ["Add two.", write("more.txt", "remove one\nmake it pop\nadd two"), "dogs -> cats", "do a barrel roll"]
+    requests = read_instructions(sources, entries)[1]
+    assert [bool(request.error) for request in requests] == [False, False, True, False, False, True]
+    assert requests[-1].error.startswith("Cannot read the instruction")
+    with pytest.raises(Refused, match="does not exist"):
+        read_instructions(["edits.txt"], entries)
+
+
+def test_a_catalogues_own_colour_column_is_no_edit(write):
+    entries = read_manifest(write("m.csv", "image,colour,instruction\na.jpg,red,add two\n"))
+    [[request]] = read_instructions(None, entries)
+    assert (request.edit, request.meta) == (parse_instruction("add two"), {"colour": "red"})
+
+
 def test_prompt_result_and_free_words(write, entries, tmp_path):
     url = write("i.csv", "image,instruction,into,prompt,result\na.jpg,=<b>felines</b>,cat,Six Cats,out/a.png\n")
     [request], _ = read_instructions(url, entries)
@@ -73,7 +140,6 @@ def test_prompt_result_and_free_words(write, entries, tmp_path):
     ("table", "cause"),
     [
         ("instruction\nadd two\nmake it pop\n", "row 3: Cannot read the instruction 'make it pop'"),
-        ("image,instruction\npets/aa.jpg,add two\n", "Unknown image 'pets/aa.jpg'. Did you mean 'pets/a.jpg'"),
         ("image,instruction\npets/a.jpg,\n", "asks for no edit"),
         ("instruction,into\nadd two,cat\n", "other columns say 'turn them into cats'"),
         ("instruction,kind\nadd two,scene\n", "a count edit, not a scene edit"),
@@ -82,10 +148,32 @@ def test_prompt_result_and_free_words(write, entries, tmp_path):
         ("operation,number\nremove,\n", "how many to remove"),
         ("operation,number\nadd,2.5\n", "whole number"),
         ("operation,number\nremvoe,2\n", "Did you mean 'remove'"),
+        ("background\na beach\n", "goes in `scene`"),
+        ("instruction,background\nput them on a beach,white\n", "`background` says otherwise"),
+        ("instruction\nput them on this background\n", "needs a picture"),
+        ("instruction,box\nremove one,0 0 1 1\n", "goes with one addition or move"),
+        ("instruction,box\nadd one,0.5 0 0.2 1\n", "x0 < x1"),
+        ("operation,subject\nmove,dog\n", "Say where to"),
+        ("operation,scale\nresize,0\n", "from 0.1 to 10"),
+        ("colour\nreddish\n", "Give a name"),
+        ("operation,which\nremove,of the\n", "Cannot read `which`"),
+    ],
+)
+def test_a_wrong_row_has_its_error_in_place_of_an_edit(write, entries, table, cause):
+    *before, wrong = read_instructions(write("i.csv", table), entries)[0]
+    assert wrong.edit is None
+    assert cause in wrong.error
+    assert all(request.edit and not request.error for request in before)
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("image,instruction\npets/aa.jpg,add two\n", "Unknown image 'pets/aa.jpg'. Did you mean 'pets/a.jpg'"),
         ("instruction,prompt\nadd two,dogs\nadd two,cats\n", "row 3: An earlier row"),
     ],
 )
-def test_wrong_rows(write, entries, table, cause):
+def test_a_wrong_table_is_refused(write, entries, table, cause):
     with pytest.raises(Refused, match=cause):
         read_instructions(write("i.csv", table), entries)
 

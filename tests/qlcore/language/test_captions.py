@@ -50,6 +50,21 @@ def test_other_spellings_name_the_detectors_class():
         ("A photo of six brown dogs playing in a park", [("dog", 6)], "in a park"),
         ("two black cats and three orange cats", [("cat", 5)], None),
         ("a herd of cows", [("cow", None)], None),
+        ("A walk in shower", [("shower", 1)], None),
+        ("six dogs chase balls", [("dog", 6)], None),
+        ("two dogs on a sofa and three cats", [("dog", 2), ("cat", 3)], "on a sofa"),
+        ("A woman in a red dress is holding an umbrella.", [("woman", 1), ("umbrella", 1)], None),
+        ("A black and white photo of a train at a station.", [("train", 1)], "at a station"),
+        ("There is a cat that is lying on the bed", [("cat", 1)], "on the bed"),
+        ("Three zebras graze on grass while a giraffe looks on.", [("zebra", 3)], "on grass"),
+        ("A tennis player prepares to serve the ball.", [("tennis player", 1)], None),
+        (
+            "A bathroom with a toilet, sink and mirror.",
+            [("bathroom", 1), ("toilet", 1), ("sink", None), ("mirror", None)],
+            None,
+        ),
+        ("In a park, two dogs play.", [("dog", 2)], "in a park"),
+        ("a group of five people underwater", [("person", 5)], "underwater"),
     ],
 )
 def test_captions_as_typed(text, groups, place):
@@ -68,14 +83,19 @@ def test_captions_as_typed(text, groups, place):
         "0 dogs",
         "101 dogs",
         "two hundred dogs",
-        "six dogs chase balls",
-        "two dogs on a sofa and three cats",
         "dogs " * 500,
     ],
 )
 def test_what_is_not_a_count_of_classes_is_refused(text):
     with pytest.raises(Refused):
         parse_caption(text)
+
+
+def test_a_sentence_gives_way_to_the_classes_that_were_found_and_a_count_does_not():
+    found = {"person", "bicycle", "cake"}
+    assert parse_caption("A man and a woman riding a wave").among(found).groups == (("person", 2),)
+    assert parse_caption("A slice of cake sits on a plate").among(found).groups == (("cake", 1),)
+    assert parse_caption("two bikes and a dog").among(found).groups == (("bicycle", 2), ("dog", 1))
 
 
 def test_a_labelled_class_keeps_its_colour():

@@ -1,12 +1,15 @@
+import random
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qlcore.edits import Edit
+from qlcore.edits import Edit, Reference, Where, Which, chain
 from qlcore.errors import Refused
-from qlcore.language.instructions import EXAMPLES, parse_instruction, phrase
+from qlcore.language.instructions import EXAMPLES, parse_instruction, phrase, reading
 
 
 def turn(into, subject=None, number=None):
@@ -58,7 +61,32 @@ UNDERSTOOD = {
     "in the style of a watercolour": style("a watercolour"),
     "Van Gogh style": style("van gogh"),
     "turn it into an oil painting": style("an oil painting"),
+    "Replace the horse in the foreground of the image with a small brown donkey, keeping the fence as it is": Edit(
+        kind="class",
+        subject="horse",
+        which=Which(count=1, side="front"),
+        into="donkey",
+        description="small brown donkey",
+        keep=(Reference("fence"),),
+    ),
+    "remove the second from the right": Edit(
+        kind="count", operation="remove", which=Which(count=1, side="right", rank=2)
+    ),
+    "add a cat to the left of the dog": replace(
+        count("add", 1, "cat"), where=Where(relation="left of", anchors=(Reference("dog", Which(count=1)),))
+    ),
+    "turn them into cats and put them on a beach": chain([turn("cat"), scene("on a beach")]),
+    "add two dogs and a cat": chain([count("add", 2, "dog"), count("add", 1, "cat")]),
+    "remove all but one": count("set", 1),
+    "put it on a white background": Edit(kind="scene", background="#ffffff"),
+    "remove the background": Edit(kind="scene", background="transparent"),
+    "make them red": Edit(kind="attribute", colour="red"),
+    "turn them into stone": Edit(kind="attribute", material="stone"),
+    "make them half the size": Edit(kind="layout", operation="resize", scale=0.5),
 }
+SENTENCES = dict(
+    line.split(" | ") for line in Path(__file__).with_name("sentences.txt").read_text().splitlines() if line[0] != "#"
+)
 
 
 @pytest.mark.parametrize(("text", "edit"), UNDERSTOOD.items())
@@ -77,31 +105,53 @@ def test_instructions_as_typed(text, edit):
         "add zero",
         "add -1",
         "add 2.5",
-        "add two dogs and a cat",
-        "add two dogs on the beach",
         "remove half",
-        "remove all but one",
-        "remove the left dog",
-        "remove the background",
-        "make them red",
         "make them eat apples",
-        "turn them into stone",
         "turn them into cartoons",
         "turn the dogs into a cat",
         "turn the dogs into two cats",
-        "turn them into cats on a beach",
-        "turn them into cats in the style of a watercolour",
         "put two of them on a beach",
-        "put them in a row",
-        "put a hat on the dog",
-        "put them on a beach and add two",
         "put them on a beach with three cats",
+        "at least five dogs",
+        "put the dogs on leashes",
+        "add a few dogs",
+        "move the dog",
+        "remove the dog and blur the background",
+        "remove the dogs and paint them red",
+        "change the background to a beach, keeping the background",
     ],
 )
 def test_what_would_be_half_understood_is_refused_with_the_forms(text):
     with pytest.raises(Refused, match="Cannot read the instruction") as refusal:
         parse_instruction(text)
     assert all(example in str(refusal.value) for example in EXAMPLES)
+
+
+def test_sentences_in_many_habits():
+    def read(text):
+        try:
+            return reading(parse_instruction(text))
+        except Refused:
+            return "refused"
+
+    assert {text: read(text) for text in SENTENCES} == SENTENCES
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("remove the red apples", "red apple"),
+        ("remove the glasses", "glasses"),
+        ("remove the glass", "glass"),
+        ("add a weed_type_3", "weed type 3"),
+        ("remove the scratch", "scratch"),
+        ("remove the no entry sign", "no entry sign"),
+    ],
+)
+def test_the_users_classes_are_taken_as_they_stand(text, subject):
+    known = frozenset(["red apple", "apple", "glass", "glasses", "weed type 3", "scratch", "no entry sign", "a"])
+    edit = parse_instruction(text, known)
+    assert (edit.subject, edit.which, edit.description) == (subject, None, None)
 
 
 def test_limits_are_named():
@@ -113,7 +163,31 @@ def test_limits_are_named():
 
 labels = st.sampled_from(["dog", "sheep", "person", "teddy bear", "bus", "orange", "wine glass"])
 subjects, numbers = st.none() | labels, st.integers(1, 100)
+descriptions = st.sampled_from(
+    [
+        Which(count=1, side="left"),
+        Which(side="top right"),
+        Which(count=1, side="right", rank=3),
+        Which(count=2, size="smallest"),
+        Which(count=1, colour="darkgreen"),
+        Which(count=1, relation="next to", anchors=(Reference("chair"),)),
+    ]
+)
+places = st.sampled_from(
+    [
+        Where(region="bottom right"),
+        Where(relation="on", anchors=(Reference("chair", Which(count=1)),)),
+        Where(relation="between", anchors=(Reference("cat"), Reference("cow", Which(count=1)))),
+    ]
+)
+chosen = {"subject": st.sampled_from(["dog", "person", "teddy bear"]), "which": descriptions}
+moves = places | st.sampled_from([Where(direction="left"), Where(direction="up", distance=0.1)])
 edits = st.one_of(
+    st.builds(Edit, kind=st.just("count"), operation=st.just("remove"), **chosen),
+    st.builds(Edit, kind=st.just("attribute"), colour=st.sampled_from(["red", "lightblue", "#123456"]), **chosen),
+    st.builds(Edit, kind=st.just("layout"), operation=st.just("move"), where=moves, **chosen),
+    st.builds(Edit, kind=st.just("layout"), operation=st.just("resize"), scale=st.sampled_from([0.5, 1.25]), **chosen),
+    st.builds(replace, st.builds(count, st.just("add"), numbers, labels), where=places),
     st.builds(turn, labels, subjects, st.none() | numbers),
     st.builds(count, st.sampled_from(["add", "remove", "set"]), numbers, subjects),
     st.builds(count, st.just("remove"), st.none(), subjects),
@@ -128,8 +202,11 @@ def test_a_phrase_reads_back(edit):
     assert parse_instruction(phrase(edit)) == edit
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
-@given(st.lists(st.sampled_from(sorted({word for text in UNDERSTOOD for word in text.split()})), max_size=6))
-def test_jumbled_words_are_an_edit_or_a_refusal(words):
-    with suppress(Refused):
-        assert parse_instruction(" ".join(words)).kind in ("class", "scene", "count", "style")
+def test_jumbled_words_are_an_edit_or_a_refusal():
+    rng = random.Random(0)
+    sentences = [text.split() for text in SENTENCES]
+    for _ in range(1500):
+        first, second = rng.sample(sentences, 2)
+        words = first[: rng.randint(0, len(first))] + second[rng.randint(0, len(second)) :]
+        with suppress(Refused):
+            assert reading(parse_instruction(" ".join(word for word in words if rng.random() > 0.1)))
