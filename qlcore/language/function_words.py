@@ -65,7 +65,8 @@ OPENERS = word_set(
 )
 """Ways to start a request that add nothing to it."""
 WISHES = word_set(
-    "let have i_want i'd_love i'd_like i_would_like i_need we_need we_want i_wish what_if imagine suppose ensure ensuring"
+    "let have i_want i'd_love i'd_like i_would_like i_need we_need we_want i_wish what_if imagine"
+    " suppose ensure ensuring"
     " make_sure making_sure verify confirm make_it_so so so_that such_that can could should would_be_nice_if"
     " i_would_love it_would_be_nice_if it_would_be_great_if give_me show_me get_me"
 )

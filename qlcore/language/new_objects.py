@@ -50,8 +50,9 @@ def new_objects(parts: Sequence[Part], *, placed: bool = True) -> New:
     )
     if set(first.determiners) & _VAGUE and (first.head.endswith("s") or not first.words):
         raise NotUnderstood("say how many")
-    if first.head in PAIRS and (number is None or first.phrase.startswith("a pair of")):
-        number = 1
+    pair = first.head in PAIRS and "wine" not in first.words and not (rest and rest[0].link == "of")
+    pair = pair and (first.phrase.startswith("a pair of") or (placed and number is None))
+    number = 1 if pair else number
     words = [word for word in first.words if word not in _MORE]
     if words[1:] and words[-1] in ("presence", "companion", "figure") and words[-2] not in ("action", "stick"):
         words.pop()
@@ -66,7 +67,7 @@ def new_objects(parts: Sequence[Part], *, placed: bool = True) -> New:
         return new_objects([rest[0].bare, *rest[1:]], placed=placed)
 
     name = name_in(first) if first.words else None
-    if name and first.head == "glasses" and number == 1 and not first.exact:
+    if name and pair and first.head == "glasses" and not first.exact:
         name = name._replace(label="eyeglass")
     label = name.label if name and name.label not in GENERIC else None
     start = next((index for index in range(len(rest)) if placed and _starts_place(rest[index:])), len(rest))

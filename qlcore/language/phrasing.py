@@ -104,6 +104,7 @@ def _step(edit: Edit) -> str:
         side = " side" if edit.where.region in ("left", "right") else ""
         return f"move {chosen} to {where.partition(' ')[2]}{side}"
     if edit.kind == "layout":
+        where = re.sub("^(on|in) (?=the )", r"\1to ", where) if edit.where and edit.where.relation else where
         return f"{edit.operation} {chosen} {f'and {mention(edit.other)}' if edit.other else where}".strip()
     if number is None or edit.which:
         return f"remove {chosen}"

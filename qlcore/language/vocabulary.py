@@ -60,7 +60,8 @@ NO_PLACES = word_set(
 
 MEDIA = word_set(
     "painting drawing sketch cartoon watercolor watercolour illustration comic anime manga woodcut engraving mosaic"
-    " poster art artwork render rendering sepia monochrome monochromatic grayscale greyscale black_and_white black-and-white pastel"
+    " poster art artwork render rendering sepia monochrome monochromatic grayscale greyscale"
+    " black_and_white black-and-white pastel"
     " charcoal gouache acrylic lithograph linocut woodblock etching fresco caricature doodle graffiti collage origami"
     " claymation animation cgi impressionism impressionist expressionism expressionist cubism cubist surrealism"
     " surrealist pointillism pointillist fauvism baroque renaissance rococo ukiyo-e cyberpunk steampunk vaporwave"

@@ -26,8 +26,10 @@ def read(order: Order) -> list[Edit]:
     verb, parts = order
     if verb in verbs.REMOVE | verbs.RESTORE | verbs.RESIZE | verbs.KEEP:
         raise NotUnderstood
-    if verb in ("", "use") and parts[1:] and parts[-1].head == "style" and parts[-1].link == "by":
-        return [Edit(kind="style", style=_free_text(parts).removesuffix(" style"))]
+    if len(parts) in (2, 3) and parts[-1].head == "style" and parts[-1].link == "by":
+        # "In the starry night by Van Gogh style."
+        _check_leading(parts[:-2])
+        return [Edit(kind="style", style=_free_text([parts[-2].bare, parts[-1]]).removesuffix(" style"))]
     for index, part in enumerate(parts):
         if style := _named_after(part, parts[index + 1 :], first=not index):
             _check_leading(parts[:index])

@@ -39,6 +39,7 @@ UNDERSTOOD = {
     "turn each dog into a sheep": turn("sheep", "dog"),
     "make them cats": turn("cat"),
     "make it a cat": turn("cat"),
+    "turn them into wine glasses": turn("wine glass"),
     "dogs -> oranges": turn("orange", "dog"),
     "put them on a beach": scene("on a beach"),
     "Place the dogs in the snow!": scene("in the snow", "dog"),
@@ -185,7 +186,10 @@ moves = places | st.sampled_from([Where(direction="left"), Where(direction="up",
 edits = st.one_of(
     st.builds(Edit, kind=st.just("count"), operation=st.just("remove"), **chosen),
     st.builds(Edit, kind=st.just("attribute"), colour=st.sampled_from(["red", "lightblue", "#123456"]), **chosen),
-    st.builds(Edit, kind=st.just("layout"), operation=st.just("move"), where=moves, **chosen),
+    st.builds(Edit, kind=st.just("layout"), operation=st.just("move"), where=moves, **chosen).filter(
+        # English cannot say which of the two a place in the middle belongs to.
+        lambda edit: not (edit.which.relation and edit.where.relation == "between")
+    ),
     st.builds(Edit, kind=st.just("layout"), operation=st.just("resize"), scale=st.sampled_from([0.5, 1.25]), **chosen),
     st.builds(replace, st.builds(count, st.just("add"), numbers, labels), where=places),
     st.builds(turn, labels, subjects, st.none() | numbers),
