@@ -24,6 +24,7 @@ from qlcore.language.captions import counted
 from qlcore.language.nouns import class_name
 from qlcore.object_sizes import USUAL
 
+HALVES = ("tuning", "held-out")
 LEAST_DONORS = 3
 REPORT = """
 SELECT meta['edit'] AS edit, method, meta['half'] AS half, count(*) AS n,
@@ -33,6 +34,16 @@ SELECT meta['edit'] AS edit, method, meta['half'] AS half, count(*) AS n,
     count_if(status = 'failed') AS refused, count_if(error LIKE '%No room%') AS no_room
 FROM latest GROUP BY ALL ORDER BY ALL
 """
+
+
+def pictures_of(folder: Path) -> list[tuple[Path, str, str]]:
+    """Each picture's path, the class to edit in it, and its half."""
+    document = json.loads((folder / "annotations.json").read_bytes())
+    names = {category["id"]: class_name(category["name"]) for category in document["categories"]}
+    return [
+        (folder.resolve() / "images" / one["file_name"], names[one["target_category_id"]], HALVES[position % 2])
+        for position, one in enumerate(sorted(document["images"], key=lambda one: one["file_name"]))
+    ]
 
 
 def new_classes(labels: Path) -> dict[str, str]:
@@ -81,19 +92,12 @@ def main(
     limit: int | None = None,
 ) -> None:
     labels = folder.resolve() / "annotations.json"
-    document = json.loads(labels.read_bytes())
-    names = {category["id"]: class_name(category["name"]) for category in document["categories"]}
     into = new_classes(labels)
-    halves = [
-        (picture, ("tuning", "held-out")[position % 2])
-        for position, picture in enumerate(sorted(document["images"], key=lambda picture: picture["file_name"]))
-    ]
     out.mkdir(parents=True, exist_ok=True)
     with (out / "manifest.csv").open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(("image", "boxes", "instruction", "edit", "half"))
-        for picture, side in [(picture, side) for picture, side in halves if half in (side, "both")][:limit]:
-            label, path = names[picture["target_category_id"]], labels.parent / "images" / picture["file_name"]
+        for path, label, side in [one for one in pictures_of(folder) if half in (one[2], "both")][:limit]:
             asked = instructions(label, into.get(label, "dog"))
             table.writerows((path, "" if unlabelled else labels, asked[edit], edit, side) for edit in edits.split(","))
 

@@ -11,8 +11,10 @@ from qlcore.layout import Instance
 from qlcore.object_sizes import CAMERA_HEIGHT, USUAL
 from qlcore.occlusion import cut_by_frame, is_whole
 
-LEAST_DEPTH = 0.35
+LEAST_DEPTH = {"ground": 0.15, None: 0.35, "table": 0.35}
 """The horizon is put at least this share of the picture above an object, since the camera may be looking down."""
+SCALES = (0.4, 2.0)
+"""How much smaller or larger than its model an object may be. Perspective is not trusted any further."""
 PLAIN_SIDE = 0.24
 """Share of the picture's side that a new object takes where nothing gives the scale."""
 SIDES = (0.1, 0.45)
@@ -51,12 +53,12 @@ def models_for(label: str, present: Sequence[Instance], size: tuple[int, int]) -
     return models or [_sized(label, 0.4 if aloft else 0.85, PLAIN_SIDE, size)]
 
 
-def sizes_at(models: Sequence[Model], bottoms_N: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The width and height of an object that stands at each height, going by the model nearest to it."""
+def sizes_at(models: Sequence[Model], bottoms_N: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The width and height of an object that stands at each height, and whether that is well below the horizon."""
     table_ND = np.array([(one.bottom, one.width, one.height, one.depth) for one in models])
     nearest_ND = table_ND[np.abs(table_ND[:, 0] - bottoms_N[:, None]).argmin(1)]
     scale_N = 1 + (bottoms_N - nearest_ND[:, 0]) / nearest_ND[:, 3]
-    return nearest_ND[:, 1:3] * scale_N.clip(0.45, 1.4)[:, None]
+    return nearest_ND[:, 1:3] * scale_N.clip(*SCALES)[:, None], scale_N >= SCALES[0]
 
 
 def _model(label: str, bottom: float, width: float, height: float) -> Model:
@@ -65,7 +67,7 @@ def _model(label: str, bottom: float, width: float, height: float) -> Model:
         return Model(bottom, width, height, np.inf)
     # The horizon is as far above an object's foot as the camera is above the surface, at the object's own scale.
     depth = height * (CAMERA_HEIGHT[usual.setting] / usual.height if usual else 3)
-    return Model(bottom, width, height, max(depth, LEAST_DEPTH))
+    return Model(bottom, width, height, max(depth, LEAST_DEPTH[usual.setting if usual else None]))
 
 
 def _sized(label: str, bottom: float, side: float, size: tuple[int, int], aspect: float | None = None) -> Model:

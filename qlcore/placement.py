@@ -107,7 +107,7 @@ def _candidates(
     """Random boxes inside the frame, and what each costs for its size and its distance from the models' ground."""
     left, top, right, bottom = on.box if on else (0, 0, 1, 1)
     bottoms_N = rng.uniform(top, bottom, CANDIDATES)
-    usual_ND = sizes_at(models, bottoms_N)
+    usual_ND, grounded_N = sizes_at(models, bottoms_N)
     # A close-up leaves no room for a second object of its size.
     usual_ND *= np.minimum(1, 0.75 / usual_ND.max(1, keepdims=True))
     scale_N = np.maximum(rng.uniform(*scales, CANDIDATES), np.minimum(LEAST_SIDE / np.sqrt(usual_ND.prod(1)), 1))
@@ -122,7 +122,7 @@ def _candidates(
     # Too small an object passes for a distant one, unless it stands in front of a larger one.
     shrinking_N = np.where(drops_NM.min(1) > -0.02, 4.5, 2.5) * np.abs(np.log(scale_N))
     speck_N = 1.5 * np.log(CLEAR_SIDE / np.sqrt(width_N * height_N)).clip(0)
-    cost_N = (np.abs(drops_NM) * rates_NM).min(1) + shrinking_N + speck_N
+    cost_N = (np.abs(drops_NM) * rates_NM).min(1) + shrinking_N + speck_N + 4 * ~grounded_N
     centre_N = bottoms_N - height_N / 2
     inside_N = ((boxes_ND >= MARGIN) & (boxes_ND <= 1 - MARGIN)).all(1) & (y0 <= centre_N) & (centre_N <= y1)
     return boxes_ND[inside_N], cost_N[inside_N]

@@ -77,9 +77,9 @@ def test_repair_tries_another_donor_and_a_class_without_one_is_refused():
 
     result = edit(picture, labelled(old), "turn it into a ball", bank=Bank(grey, blue), detector=detector)
     assert (result.attempts, result.check_passed, result.donors) == (2, True, ("key1",))
-    with pytest.raises(ItemError, match="no whole kite.*--objects"):
+    with pytest.raises(ItemError, match=r"no whole kite.*--objects"):
         edit(picture, labelled(old), "turn it into a kite", bank=Bank(grey))
-    with pytest.raises(ItemError, match="no inpainter.*--models sdxl"):
+    with pytest.raises(ItemError, match=r"no inpainter.*--models sdxl"):
         edit(picture, labelled(old), "put it on a beach")
 
 
