@@ -49,8 +49,7 @@ def attention(store: Store, named: Mapping[str, tuple[str, RunRequest]]) -> Imag
 
 def _first_edits(store: Store, run_id: str, method: str) -> dict[str, Row]:
     sql = """
-        SELECT image, caption, instruction, source, output, adapter_key, success, found_count, target_count FROM results
-        WHERE run_id = $1 AND method = $2
+        FROM results WHERE run_id = $1 AND method = $2
         QUALIFY row_number() OVER (PARTITION BY image ORDER BY row_id) = 1 AND status = 'ok' ORDER BY row_id
     """
     return {row["image"]: row for row in query(store, sql, [run_id, method]).to_pylist()}

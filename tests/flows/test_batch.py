@@ -13,13 +13,15 @@ import fsspec
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
-from prefect import get_client
+from prefect import flow, get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.states import Completed, Crashed
 
+import ql_edit
 from flows import pool
 from flows.batch import edit_batch
 from flows.shards import work_shards
+from ql_edit import runner
 from ql_edit.runner import run
 from qlcore import picture_files, stages
 from qlcore.datasets.scenes import draw_scene
@@ -410,6 +412,18 @@ def test_a_run_fails_on_its_floor_and_on_a_drop_but_keeps_its_results(store, fol
     assert night(max_failed=100).failed == 1
     states = [row["state"] for row in ask(store, "FROM runs ORDER BY started_at")]
     assert states == ["completed", "failed", "failed", "failed", "completed"]
+
+
+def test_within_a_users_own_flow_a_run_is_a_subflow_on_their_server(store, folder, monkeypatch):
+    monkeypatch.delattr(runner, "prefect_server")
+
+    @flow
+    def theirs():
+        return ql_edit.run(folder, models="mini", methods="copy", store=store, limit=1)
+
+    assert theirs().failed == 0
+    with get_client(sync_client=True) as client:
+        assert client.read_flow_run(ask(store, "FROM runs")[0]["flow_run_id"]).parent_task_run_id
 
 
 def test_workers_are_refused_where_nothing_is_deployed(store, folder):
