@@ -166,7 +166,7 @@ class Editor:
         given: dict[int, Any] = {id(value): value for one in asked for value in (one.image, one.background)}
         # A picture that serves many edits is decoded once, and the models see that it is one.
         decoded = cache(lambda identity: _with_digest(picture_of(given[identity])))
-        bank_of = self._banks(objects, seed)
+        bank_of = self._banks(None if objects is None else os.fspath(objects), seed)
 
         def read(arguments: Arguments) -> _Record | ItemError:
             try:

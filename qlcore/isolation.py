@@ -22,7 +22,7 @@ def isolated(
     When a batch raises, its unanswered items are tried again in halves, until the error belongs to one item.
     Refused and the `fatal` errors concern every item, and are let through.
     """
-    spreading = (Refused, *fatal)
+    spreading: tuple[type[Exception], ...] = (Refused, *fatal)
     batches = [list(range(len(items)))] if items else []
     while batches:
         left = dict(enumerate(batches.pop()))
