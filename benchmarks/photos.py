@@ -70,13 +70,24 @@ def new_classes(labels: Path) -> dict[str, str]:
     return {old: min((new for new in plenty if new != old), key=lambda new: unlike(old, new)) for old in USUAL}
 
 
-def instructions(label: str, into: str) -> dict[str, str]:
+def roomier_sides(labels: Path) -> dict[tuple[str, str], str]:
+    """For each picture and class, the side towards which its objects have more room to move."""
+    sides = {}
+    for entry in read_manifest(str(labels)):
+        objects = entry.boxes.instances(entry.boxes.frame, masks=False) if entry.boxes and entry.boxes.frame else ()
+        for label in {one.label for one in objects}:
+            middle = np.mean([one.box[::2] for one in objects if one.label == label])
+            sides[Path(entry.url).name, label] = "left" if middle > 0.5 else "right"
+    return sides
+
+
+def instructions(label: str, into: str, way: str) -> dict[str, str]:
     one, some = counted(label, 1), f"one of the {counted(label, None)}"
     return {
         "remove": f"remove {one}",
         "add": f"add {one}",
         "class": f"turn {some} into {counted(into, 1)}",
-        "move": f"move {one} a little to the left",
+        "move": f"move {one} to the {way}",
         "colour": f"make {one} green",
         "background": "white background",
     }
@@ -92,13 +103,13 @@ def main(
     limit: int | None = None,
 ) -> None:
     labels = folder.resolve() / "annotations.json"
-    into = new_classes(labels)
+    into, ways = new_classes(labels), roomier_sides(labels)
     out.mkdir(parents=True, exist_ok=True)
     with (out / "manifest.csv").open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(("image", "boxes", "instruction", "edit", "half"))
         for path, label, side in [one for one in pictures_of(folder) if half in (one[2], "both")][:limit]:
-            asked = instructions(label, into.get(label, "dog"))
+            asked = instructions(label, into.get(label, "dog"), ways[path.name, label])
             table.writerows((path, "" if unlabelled else labels, asked[edit], edit, side) for edit in edits.split(","))
 
     ql, store = [sys.executable, "-m", "ql_edit"], ["--store", str(out / "store")]

@@ -20,7 +20,6 @@ from qlcore.devices import check_device
 from qlcore.donors import DonorPictures, classes_drawn, read_objects
 from qlcore.edits import Edit, Target
 from qlcore.errors import InputError, ItemError, Refused
-from qlcore.images import normalised
 from qlcore.isolation import attempt
 from qlcore.language.instructions import reading
 from qlcore.layout import Layout
@@ -252,7 +251,7 @@ class Editor:
         scored = []
         for part in self._portions(records):
             requests = [
-                ScoreRequest(one.source, normalised(one.edited.picture), one.target, from_bank=bool(one.edited.donors))
+                ScoreRequest(one.source, one.edited.picture, one.target, from_bank=bool(one.edited.donors))
                 for one in part
                 if one.edited and one.target
             ]

@@ -19,12 +19,16 @@ SUFFIXES = frozenset(
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 
 
-def decode(data: bytes, name: str) -> Image.Image:
-    """The first frame of a picture file, with anything transparent on white. Raises ItemError."""
+def decode(data: bytes, name: str, *, alpha: bool = False) -> Image.Image:
+    """The first frame of a picture file. What is transparent goes on white, or with `alpha` stays. Raises ItemError."""
     with _opened(data, name) as stored:
         ImageOps.exif_transpose(stored, in_place=True)
         # A copy is a plain picture, whereas the opened file would keep its bytes, tags and other frames.
-        picture = _on_white(_in_srgb(stored), stored).copy()
+        if alpha and stored.has_transparency_data:
+            picture = _in_srgb(stored).copy()
+            picture.putalpha(_as(stored, "RGBA").getchannel("A"))
+        else:
+            picture = _on_white(_in_srgb(stored), stored).copy()
     picture.info = {}
     return picture
 

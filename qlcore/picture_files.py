@@ -20,11 +20,11 @@ class PictureFile:
     key: str
     size: tuple[int, int]
 
-    def load(self) -> Image.Image:
+    def load(self, alpha: bool = False) -> Image.Image:
         data = read_source(self.url)
         if content_key(data) != self.key:
             raise ItemError(f"{self.name} changed during the run. Run again.")
-        return decode(data, self.name)
+        return decode(data, self.name, alpha=alpha)
 
 
 class PictureFiles:

@@ -21,6 +21,8 @@ LEAST_SIDE = 0.05
 """Nothing is shrunk to less than this share of the picture's side."""
 CLEAR_SIDE = 0.09
 """A place where the object would be at least this large is preferred."""
+VARIETY = 0.08
+"""The temperature at which a place is drawn, so that seeds give different places of about the same cost."""
 MOST_HIDDEN = 0.4
 """Of a new object by those in front of it, and of an object of its class by the new one."""
 MOST_IOU = 0.3
@@ -53,6 +55,8 @@ def place_objects(
         cost_N += 3 * (1 - mean_in(footing_HW, _feet(boxes_ND))) + 1.2 * (1 - mean_in(backdrop_HW, boxes_ND))
         for one in obstacles:
             cost_N += _clash(boxes_ND, one, label, surfaces.size)
+        # The least of the costs less this noise is a draw from their softmax.
+        cost_N -= rng.gumbel(0, VARIETY, len(cost_N))
         placed: list[Box] = []
         while len(placed) < count and np.isfinite(cost_N).any():
             placed.append(tuple(boxes_ND[cost_N.argmin()].tolist()))
@@ -123,6 +127,7 @@ def _candidates(
     shrinking_N = np.where(drops_NM.min(1) > -0.02, 4.5, 2.5) * np.abs(np.log(scale_N))
     speck_N = 1.5 * np.log(CLEAR_SIDE / np.sqrt(width_N * height_N)).clip(0)
     cost_N = (np.abs(drops_NM) * rates_NM).min(1) + shrinking_N + speck_N + 4 * ~grounded_N
+    cost_N += 8 * (0.04 - np.minimum(boxes_ND, 1 - boxes_ND).min(1)).clip(0)
     centre_N = bottoms_N - height_N / 2
     inside_N = ((boxes_ND >= MARGIN) & (boxes_ND <= 1 - MARGIN)).all(1) & (y0 <= centre_N) & (centre_N <= y1)
     return boxes_ND[inside_N], cost_N[inside_N]

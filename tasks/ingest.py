@@ -59,6 +59,7 @@ def _copy(store: Store, files: Mapping[str, PictureFile]) -> dict[str, ItemError
     def copy(path: str) -> ItemError | None:
         if store.is_whole(path):
             return None
-        return attempt(lambda: store.put(path, encode_png(files[path].load())), (StoreError,))
+        is_result = path != Source(files[path].key).path
+        return attempt(lambda: store.put(path, encode_png(files[path].load(alpha=is_result))), (StoreError,))
 
     return {path: error for path, error in zip(files, in_threads(copy, files), strict=True) if error}

@@ -37,7 +37,7 @@ def score(context: ShardContext, records: list[Record]) -> list[Record]:
 
 def _request(context: ShardContext, record: Record) -> tuple[Record, ScoreRequest | ItemError]:
     assert record.source and record.target and record.edit_row
-    result = attempt(partial(context.picture_at, record.edit_row["output"]), (StoreError,))
+    result = attempt(partial(context.picture_at, record.edit_row["output"], alpha=True), (StoreError,))
     if isinstance(result, ItemError):
         return record, result
     return record, ScoreRequest(record.source, result, record.target, from_bank=bool(record.edit_row["donors"]))

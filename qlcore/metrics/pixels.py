@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageColor
 from scipy.ndimage import binary_dilation, distance_transform_edt
 
-from qlcore.boxes import area, to_pixels
+from qlcore.boxes import to_pixels
 from qlcore.edits import Target
 from qlcore.layout import Instance, cover, cover_boxes, cover_window
 from qlcore.metrics.request import ScoreRequest
@@ -85,19 +85,23 @@ def only_edits_changed(source: Image.Image, result: Image.Image, target: Target)
 
 
 def background_replaced(source: Image.Image, result: Image.Image, target: Target, background: str) -> bool:
-    """Whether what lies clear of all objects has become the colour asked for, or else anything other than it was."""
-    # A bystander may go or stay, but a table or a crowd can be all the ground there is.
-    bystanders = [one for one in target.bystanders if area(one.box) < 0.25]
-    taken_HW = cover([*target.objects, *bystanders], GRID)
-    clear_HW = ~binary_dilation(taken_HW, iterations=2)
+    """Whether what lies clear of all objects has become the colour asked for, or, for a picture, has changed.
+
+    For `transparent`, `result` is the alpha channel.
+    """
+    # Bystanders may go or stay, so they are left out, unless they are all the ground that there is.
+    options = ([*target.objects, *target.bystanders], target.objects)
+    clear_HW, around_HW = (~binary_dilation(cover(objects, GRID), iterations=2) for objects in options)
+    clear_HW = clear_HW if clear_HW.any() else around_HW
     if not clear_HW.any():
         return False
     if background == "picture":
         return bool(_changed(source, result)[clear_HW].mean() > 0.5)
-    colour = ImageColor.getrgb("white" if background == "transparent" else background)[:3]
-    before, after = ((np.abs(_small(picture) - colour).max(-1) <= 3)[clear_HW].mean() for picture in (source, result))
-    large_HW = cover([one for one in target.bystanders if one not in bystanders], GRID)
-    return bool(after >= 0.9 * (1 - large_HW[clear_HW].mean()) and after > before)
+    if background == "transparent":
+        return bool((_small(result)[clear_HW] <= 3).mean() >= 0.9)
+    colour = ImageColor.getrgb(background)[:3]
+    before, after = (np.abs(_small(picture) - colour).max(-1) <= 3 for picture in (source, result))
+    return bool(after[clear_HW].mean() >= 0.9 and after[around_HW].sum() > before[around_HW].sum())
 
 
 def _small(picture: Image.Image) -> np.ndarray:

@@ -27,6 +27,8 @@ class Progress(NamedTuple):
 class Evidence:
     source: Image.Image
     result: Image.Image
+    """On white."""
+    alpha: Image.Image | None
     before: Sequence[Instance]
     """The judge's objects in the source."""
     after: Sequence[Instance]
@@ -48,7 +50,8 @@ def progress(evidence: Evidence, target: Target, meanings: Sequence[bool | None]
         elif step.edit.kind == "attribute" and step.edit.colour:
             parts += [_recoloured(evidence, new, step.edit.colour) for _, new in pairs]
     if background := next((step.edit.background for step in reversed(steps) if step.edit.kind == "scene"), None):
-        parts.append(Progress(background_replaced(evidence.source, evidence.result, target, background)))
+        shown = evidence.alpha if background == "transparent" else evidence.result
+        parts.append(Progress(shown is not None and background_replaced(evidence.source, shown, target, background)))
     verdicts = [part.happened for part in parts]
     happened = False if False in verdicts else None if None in verdicts else True
     return Progress(happened, all(part.judged for part in parts))

@@ -19,6 +19,7 @@ class ScoreRequest:
     source: Image.Image
     """Requests that share one source object share the work on it."""
     result: Image.Image
+    """RGB or RGBA."""
     target: Target
     from_bank: bool = False
     """Its new objects are copies of labelled ones, so their class is known even if the judge does not know it."""

@@ -29,6 +29,7 @@ AP_FLOOR = 0.05
 
 
 def score_edits(models: Models, settings: Settings, requests: Sequence[ScoreRequest]) -> list[Scores | ItemError]:
+    alphas = [one.result.getchannel("A") if one.result.mode == "RGBA" else None for one in requests]
     requests = in_threads(
         lambda request: replace(request, result=_fitted(request.result, request.source.size)), requests
     )
@@ -50,7 +51,9 @@ def score_edits(models: Models, settings: Settings, requests: Sequence[ScoreRequ
         if isinstance(in_result, ItemError):
             return in_result
         values = {name: _finite(column[index]) for name, column in measures.items()}
-        return _scores(requests[index], asked[index], in_source, in_result, confidence, meanings[index], values)
+        return _scores(
+            requests[index], asked[index], in_source, in_result, confidence, meanings[index], values, alphas[index]
+        )
 
     return in_threads(score, range(len(requests)))
 
@@ -63,14 +66,19 @@ def _scores(
     confidence: float,
     meanings: Sequence[bool | None],
     measures: dict[str, float | None],
+    alpha: Image.Image | None = None,
 ) -> Scores:
     target = request.target
     before, ranked = countable(in_source, target), countable(in_result, target)
     found = [one for one in ranked if one.score >= confidence]
     errors = new_errors(before, found, target)
     faults = errors._replace(missed=[one for one in errors.missed if one.label in known]).faults
-    evidence = Evidence(source=request.source, result=request.result, before=before, after=found, known=known)
-    changed = visible_change(request.source, request.result)
+    evidence = Evidence(
+        source=request.source, result=request.result, before=before, after=found, known=known, alpha=alpha
+    )
+    # A white ground that became transparent looks as it did.
+    cleared = alpha is not None and any(step.background == "transparent" for step in target.edit.steps)
+    changed = cleared or visible_change(request.source, request.result)
     happened, judged = progress(evidence, target, meanings) if changed else Progress(False)
     complete = known == target.labels
     return Scores(

@@ -64,6 +64,11 @@ class Light:
         return colour + cast + 0.5 * abs(float(np.log((self.white + 20) / (other.white + 20))))
 
 
+def mean_colour(cutout: Cutout) -> Pixels:
+    """In CIELAB."""
+    return to_lab(to_array(cutout.image.resize((1, 1), Image.Resampling.BOX).convert("RGB")))[0, 0]
+
+
 def relit(cutout: Cutout, old: Light, new: Light, scale: float, rng: np.random.Generator) -> Cutout:
     """The cutout, which was enlarged by `scale`, in another place's light and grain."""
     pixels_HWC = to_array(cutout.image.convert("RGB"))

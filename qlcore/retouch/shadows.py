@@ -9,7 +9,7 @@ from qlcore.retouch.cutouts import Cutout
 from qlcore.retouch.pixels import blur, to_bytes
 
 WORKING_SIDE = 128
-CONTACT, AMBIENT = 0.5, 0.3
+CONTACT, AMBIENT = 0.5, 0.22
 """How dark it is at the very feet, and under the body."""
 
 
@@ -33,7 +33,7 @@ def ground_shadow(cutout: Cutout, label: str, picture: Image.Image) -> Cutout | 
     # The body keeps the sky's light from a flat patch under it.
     width_W = (alpha_HW[max(int(bottom - 0.6 * side), 0) :].sum(0) / (0.25 * side)).clip(0, 1)
     band_HW = np.exp(-0.5 * ((rows_HW - bottom + 0.06 * side) / (0.05 * side)) ** 2)
-    ambient_HW = blur((band_HW * width_W).astype(np.float32), max(0.035 * side, 0.6))
+    ambient_HW = blur((band_HW * width_W).astype(np.float32), max(0.05 * side, 0.6))
     darkness_HW = 1 - (1 - CONTACT * contact_HW) * (1 - AMBIENT * ambient_HW)
 
     image = Image.new("RGBA", crop.size)

@@ -56,10 +56,10 @@ class ShardContext:
         models.workload = Workload(**self._workload)
         return models
 
-    def picture_at(self, path: str) -> Image.Image:
+    def picture_at(self, path: str, alpha: bool = False) -> Image.Image:
         """Raises ItemError, and sees to it that the next run makes the file again."""
         try:
-            return decode(self.store.get(path), path)
+            return decode(self.store.get(path), path, alpha=alpha)
         except FileNotFoundError:
             raise ItemError(f"{path} was removed from the store during the run. Run again.") from None
         except (Damaged, ItemError):

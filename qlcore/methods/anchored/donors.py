@@ -11,16 +11,18 @@ from qlcore.boxes import Box
 from qlcore.layout import Instance
 from qlcore.occlusion import is_whole
 from qlcore.retouch.cutouts import Cutout, fitted_size
-from qlcore.retouch.harmony import GREY_CHROMA, Light
+from qlcore.retouch.harmony import GREY_CHROMA, Light, mean_colour
 
 SHORTLIST = 6
 """Donors whose pictures are opened, for each box."""
-CLONE = 0.5
+CLONE = 0.7
 """The cost of copying a neighbour, against about 1 for an object from an unrelated scene."""
 MOST_ENLARGED, SCREEN = 4, 800
 """A donor that would be enlarged more, in a picture shown at most this wide, would be a blur and is never used."""
 UNRECOGNISED = 1.5
 """The cost of a donor that the detector does not know in its own picture. Most are scraps, or seen from an odd side."""
+CAMOUFLAGE = 0.8
+"""The cost of a donor that has the colour of its new surroundings, and would be lost in them."""
 REPEAT = 0.6
 """The cost of using a donor once more in the same edit."""
 
@@ -57,6 +59,7 @@ def ranked(donors: Sequence[tuple[float, Donor]], light: Light) -> list[tuple[fl
             # Colour can be taken away, but not added.
             grey = own.chroma < GREY_CHROMA < light.chroma
             cost += own.distance(light) + 2 * grey + CLONE * (donor.key is None)
+            cost += CAMOUFLAGE * np.exp(-np.linalg.norm(np.subtract(mean_colour(cutout), light.surroundings)) / 12)
             found.append((cost, Lifted(donor, cutout, own)))
     return found
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from PIL import Image
 
 from qlcore.boxes import mapped
@@ -19,16 +18,14 @@ from qlcore.retouch.shadows import ground_shadow
 
 MOST_HIDDEN = 0.35
 """An object with more of it out of sight would be a scrap in its new place."""
-LONG_CUT = 0.3
-"""An outline that runs along the frame for this share of its side is cut there, and does not merely touch it."""
 
 
 class Moving:
     def __init__(self, source: Image.Image, target: Target) -> None:
         self.source, self.target = source, target
         self.staying = [one for one in target.kept + target.bystanders if one not in contents(target)]
-        for old, new in zip(target.erased, target.drawn, strict=True):
-            _check_movable(old, new, [*target.erased, *self.staying])
+        for old in target.erased:
+            _check_movable(old, [*target.erased, *self.staying])
 
     def make(self, ground: Image.Image, right: Layers, slots: Sequence[int], round_: int) -> Steps[Layers]:
         yield from ()
@@ -51,16 +48,8 @@ def _carried(one: Instance, old: Instance, new: Instance) -> Instance:
     return replace(one, box=mapped(one.box, old.box, new.box), changed=True)
 
 
-def _check_movable(old: Instance, new: Instance, everyone: Sequence[Instance]) -> None:
-    remedy = "Choose another object, or remove this one and add a new one."
+def _check_movable(old: Instance, everyone: Sequence[Instance]) -> None:
     if old.mask is None:
         raise ItemError(f"The {old.label} has no outline to cut it out by. Give it a polygon, or use a pack with SAM.")
-    edges = (old.mask[:, :2].any(1), old.mask[:2].any(0), old.mask[:, -2:].any(1), old.mask[-2:].any(0))
-    gaps, new_gaps = (np.abs(np.subtract(one.box, (0, 0, 1, 1))) for one in (old, new))
-    if any(
-        gap < 0.004 and new_gap > 0.012 and edge.mean() > LONG_CUT
-        for gap, new_gap, edge in zip(gaps, new_gaps, edges, strict=True)
-    ):
-        raise ItemError(f"The {old.label} is cut off by the frame, and the cut would show in its new place. {remedy}")
     if hidden_share(old, everyone) > MOST_HIDDEN:
-        raise ItemError(f"Too much of the {old.label} is hidden for it to be moved. {remedy}")
+        raise ItemError(f"Too much of the {old.label} is hidden for it to be moved. Choose another object.")

@@ -20,7 +20,7 @@ from qlcore.retouch.shadows import ground_shadow
 
 UNMIRRORED = frozenset({"stop sign", "clock", "keyboard", "book", "remote", "cell phone", "laptop", "parking meter"})
 """Classes that usually carry writing."""
-SPREAD = 0.3
+SPREAD = 0.4
 """Donors whose costs differ by less than this are equally good, and the seed picks among them."""
 
 

@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 import pytest
-from PIL import ImageEnhance
+from PIL import Image, ImageEnhance
 
 from qlcore.edits import Edit, Target
 from qlcore.faults import describe_faults, find_faults
-from qlcore.layout import Instance
+from qlcore.layout import Instance, cover
+from qlcore.metrics import ScoreRequest, score_edits
 from qlcore.metrics.scoring import _scores
-from tests.support.photographs import pavement, with_ball
+from qlcore.planner import plan_target
+from tests.support.photographs import labelled, pavement, with_ball
 
 REMOVE, ADD = (Edit(kind="count", operation=operation, number=1) for operation in ("remove", "add"))
 LEFT, RIGHT = (60, 100, 150, 190), (300, 100, 390, 190)
@@ -19,8 +21,6 @@ GHOST = Instance("ball", (0.8, 0.1, 0.9, 0.3), 0.9)
 
 
 def score(source, result, edit, before, after, known=("ball",), **groups):
-    from qlcore.metrics import ScoreRequest
-
     fields = {"kept": (), "drawn": (), "erased": (), "bystanders": ()} | groups
     target = Target(edit=edit, target_class="ball", prompt="", source_prompt="", **fields)
     return _scores(ScoreRequest(source, result, target), frozenset(known), before, after, 0.5, [], {})
@@ -77,3 +77,20 @@ def test_faults_are_told_in_a_sentence():
     cat = Instance("cat", (0, 0, 0.1, 0.1))
     faults = find_faults([replace(A, box=(0.18, *A.box[1:2], 0.34, A.box[3])), GHOST], [A, cat])
     assert describe_faults(faults) == "The judge finds one ball out of place, one cat missing and one ball too many."
+
+
+def test_a_white_ground_is_not_a_transparent_one(models, settings):
+    white, ball = with_ball(Image.new("RGB", (560, 300), "white"), LEFT, shadow=False)
+    clear = white.convert("RGBA")
+    clear.putalpha(Image.fromarray(cover([ball], white.size)))
+
+    def request(source, result, background):
+        return ScoreRequest(source, result, plan_target(labelled(ball), Edit(kind="scene", background=background), 0))
+
+    requests = [
+        request(white, clear, "transparent"),
+        request(ONE, white, "transparent"),
+        request(ONE, white, "#ffffff"),
+        request(ONE, white, "#000000"),
+    ]
+    assert [one.success for one in score_edits(models, settings, requests)] == [True, False, True, False]
