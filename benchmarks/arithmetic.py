@@ -85,7 +85,7 @@ def costs(configs: Path) -> tuple[dict[str, float], dict[str, float]]:
 
 
 def calls(pictures: int) -> dict[str, float]:
-    """For each edit, of the five that a data set asks of a picture: two class edits, a scene, one more and one fewer."""
+    """For each edit, over five a picture: two class edits, a scene edit, an addition and a removal."""
     pack, sdxl, method = load_pack("mini"), resolve(load_pack("sdxl").settings), METHODS["anchored"]
     sampling = {"anchored": sdxl.anchored.model_dump(), "inpaint.deep_interval": sdxl.inpaint.deep_interval}
     settings = resolve(pack.settings, sampling)

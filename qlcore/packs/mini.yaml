@@ -10,4 +10,5 @@ settings:
   canvas: {size: 128}
   adapter: {width: 64}
   finetune: {steps: 200, learning_rate: 2.0e-3, min_timestep: 600}
-  anchored: {steps: 8, class_strength: 1, confidence: 0.85}
+  # Its models have seen no object under 0.16 of the frame, and its detector gives whole ones 0.9.
+  anchored: {steps: 8, class_strength: 1, confidence: 0.85, rounds: 5, small_object: 0.16}

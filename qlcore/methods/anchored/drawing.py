@@ -30,6 +30,8 @@ SHADOW = (0.2, 0.12)
 MOST_ENLARGED = 2
 MISSHAPEN = 0.35
 """An object whose shape is further than this from its box's is rather two that have merged, or a part of one."""
+INTRUDING = 0.12
+"""Share of a neighbour's box."""
 GENTLER = 0.7
 """Each round's strength against the one before."""
 
@@ -47,6 +49,9 @@ class Drawing:
 
     def make(self, ground: Image.Image, right: Layers, slots: Sequence[int], round_: int) -> Steps[Layers]:
         strength = self.settings.style_strength * GENTLER**round_ if self.in_place else self.settings.class_strength
+        if round_ > 1 and not self.in_place:
+            slots = [*slots, *(other for other, layer in right.items() if self._intrudes(other, layer, slots))]
+            right = {other: layer for other, layer in right.items() if other not in slots}
         layers: Layers = {}
         frame = Canvas(self.context, Crop.whole(ground.size))
         large = [slot for slot in slots if area(self.target.drawn[slot].box) >= self.settings.small_object**2]
@@ -106,6 +111,12 @@ class Drawing:
             (yield from self.context.segment(drawing, [found[outward.index(one)] for one in partners if one]))
         )
         return [one and canvas.crop.outward(next(shaped)) for one in partners]
+
+    def _intrudes(self, own: int, layer: Layer, slots: Sequence[int]) -> bool:
+        """Whether an object that passed has grown into the place of one that did not."""
+        boxes = [self.target.drawn[slot].box for slot in slots]
+        shown, planned = intersections([layer.instance.box, self.target.drawn[own].box], boxes)
+        return bool((shown - planned > INTRUDING * np.array([area(box) for box in boxes])).any())
 
     def _example(self, ground: Image.Image, slot: int, round_: int) -> Cutout | None:
         """A good object of the class, standing in the slot, to show the inpainter what is wanted.

@@ -183,7 +183,7 @@ def test_the_published_sdxl_is_supported_but_not_with_another_scheduler(shared, 
     published = {"folder": str(shared / "model-configs/stabilityai/stable-diffusion-xl-base-1.0")}
     check_supported(write_pack(tmp_path, backbone=published), "backbone")
     pack = write_pack(tmp_path, backbone=published, inpainter=published | {"scheduler": "LCMScheduler"})
-    with pytest.raises(Refused, match="LCMScheduler.*kind: diffusers"):
+    with pytest.raises(Refused, match=r"LCMScheduler.*kind: diffusers"):
         check_supported(pack, "inpainter")
 
 
