@@ -8,7 +8,7 @@ from itertools import count
 
 from qlcore.inputs import Entry
 
-USES_AT_HOME = 3
+USES_AT_HOME = 2
 """Edits of each picture that shows a class, for each edit of a picture that does not."""
 PATIENCE = 20
 """A class is given up after so many tries in a row without a success."""

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from ql_edit.augment.growth import Growth, Try, instances
+from ql_edit.augment.repeats import Repeats
 from ql_edit.augment.targets import read_targets
 from ql_edit.export import samples
 from ql_edit.export.folder import write_dataset
@@ -77,7 +78,7 @@ class Augmentation:
         """A round depends only on those before it, so after a stop the same rounds come again and are reused."""
         held_out = set(image_keys(entry for entry in self._entries if not trains(entry.split)).values())
         labels = {_words(label): label for label in self.growth.targets}
-        usable, causes = Selection([]), Counter[str]()
+        usable, causes, repeats = Selection([]), Counter[str](), Repeats()
         for number in count():
             if number == ROUNDS_A_SEED or not (tries := self.growth.next_round()):
                 break
@@ -85,6 +86,7 @@ class Augmentation:
             made = select(Store.open(url), f"run_id = '{done.run_id}'", history=True)
             drop_leaks(made, held_out)
             made.drop(samples.KEYPOINTS, samples.spoils_keypoints)
+            made.drop("that nearly repeat an earlier edit of their picture", repeats.is_one)
             distinct = {row["edit_key"]: row for row in made.rows}.values()
             self.growth.record(tries, {(row["location"], labels[row["instruction"]]): _labels(row) for row in distinct})
             usable = Selection(usable.rows + made.rows, usable.left_out + made.left_out)
@@ -128,5 +130,7 @@ def _labels(row: Row, *, only_new: bool = False) -> list[str]:
 def _spread(rows: Sequence[Row]) -> str:
     donors = {key for row in rows for key in row["donors"] or ()}
     givers = {key for row in rows for key in donor_pictures(row)}
-    taken = f", and took {len(donors):,} different objects from {len(givers):,} pictures" if donors else ""
-    return f"The edits are of {len({row['image_key'] for row in rows}):,} pictures{taken}."
+    spread = f"The edits are of {len({row['image_key'] for row in rows}):,} pictures."
+    if takers := sum(bool(row["donors"]) for row in rows):
+        spread += f" {takers:,} took an object from another: {len(donors):,} objects of {len(givers):,} pictures."
+    return spread

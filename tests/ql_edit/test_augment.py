@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from ql_edit.augment.growth import PATIENCE, Growth, instances
+from ql_edit.augment.repeats import Repeats
 from ql_edit.augment.rounds import Augmentation
 from ql_edit.augment.targets import read_targets
 from ql_edit.cli.app import app
@@ -91,9 +92,18 @@ def test_edits_are_spread_over_the_pictures_that_suit_the_class():
     )
     assert uses == dict.fromkeys("0123", 1)
     uses = Counter(
-        host.entry.image for host, _ in grown(Growth(entries(*pictures), {"elephant": 33}, 0), lambda *_: True)
+        host.entry.image for host, _ in grown(Growth(entries(*pictures), {"elephant": 25}, 0), lambda *_: True)
     )
-    assert uses == dict.fromkeys("0123", 3) | dict.fromkeys("45678", 1)
+    assert uses == dict.fromkeys("0123", 2) | dict.fromkeys("45678", 1)
+
+
+def test_the_same_donor_in_the_same_place_is_a_repeat():
+    def row(key, left, donor):
+        boxes = {"result_boxes": [[0, 0, 1, 1], [left, 0, left + 0.3, 0.3]], "result_annotations": [0, None]}
+        return {"image_key": "a", "instruction": "add one dog", "edit_key": key, "donors": [donor], **boxes}
+
+    rows = [row("1", 0, "x"), row("1", 0, "x"), row("2", 0.05, "x"), row("3", 0.05, "y"), row("4", 0.5, "x")]
+    assert list(map(Repeats().is_one, rows)) == [False, False, True, False, False]
 
 
 def test_a_class_whose_edits_all_fail_is_given_up():
