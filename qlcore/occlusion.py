@@ -28,6 +28,19 @@ def carries(under: Instance, one: Instance) -> bool:
     return bool(inside > 0.85 and area(under.box) > 3 * area(one.box))
 
 
+def lies_within(one: Instance, outer: Instance) -> bool:
+    """Whether a smaller object is mostly inside another's outline, or its box if it has none."""
+    if one.crowd or area(one.box) > 0.8 * area(outer.box) or not intersections([one.box], [outer.box]).any():
+        return False
+    own_HW, outer_HW = (cover_window([shape], one.box, GRID) for shape in (one, outer))
+    return bool((own_HW & outer_HW).sum() > 0.7 * own_HW.sum())
+
+
+def holds(outer: Instance, one: Instance) -> bool:
+    """Whether `one` is part of `outer` or in it, as fruit is in a bowl. A box alone cannot tell."""
+    return outer.mask is not None and outer.label != one.label and lies_within(one, outer)
+
+
 def in_front(one: Instance, of: Instance) -> bool:
     """Whether `one` hides the other where they overlap."""
     return one.box[3] > of.box[3] and not carries(one, of)

@@ -9,6 +9,7 @@ from PIL import Image
 from qlcore.edits import Edit, Target
 from qlcore.language.phrasing import place_words, scene_words
 from qlcore.layout import Instance, Layout
+from qlcore.occlusion import holds
 from qlcore.planning.changes import changes, one_for_one, spared_by, subjects_of
 from qlcore.planning.contents import Contents
 from qlcore.planning.prompts import looks_after, prompt_for
@@ -61,6 +62,10 @@ def _plan_step(
 
     kept = tuple(instance for instance in contents.objects if not _among(instance, erased))
     bystanders = tuple(instance for instance in contents.others if not _among(instance, erased))
+    if edit.kind != "attribute":
+        # What an erased object holds goes where it goes, and is no longer counted.
+        held = tuple(one for one in kept if any(holds(outer, one) for outer in erased))
+        kept, bystanders = tuple(one for one in kept if not _among(one, held)), bystanders + held
     if edit.background and kept:
         # The table goes with the room when cups are put on white.
         beside = [obstacles(instance, bystanders) for instance in kept]

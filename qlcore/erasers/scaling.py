@@ -69,7 +69,7 @@ def _add_detail(
             continue
         cost_HW = cv2.matchTemplate(soft_HWC, soft_HWC[top : top + TILE, left : left + TILE], cv2.TM_SQDIFF)
         best = np.unravel_index(np.where(barred_HW, np.inf, cost_HW).argmin(), cost_HW.shape)
-        patch_HWC = picture_HWC[_block(best * scale, tile)].astype(np.float32)
+        patch_HWC = picture_HWC[_block(np.multiply(best, scale), tile)].astype(np.float32)
         block = _block((np.multiply((top, left), scale)).astype(int) - origin, tile)
         detail_HWC[block] += _detail(patch_HWC, sigma) * window_HW[..., None]
         weights_HW[block] += window_HW

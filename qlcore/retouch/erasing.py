@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from qlcore.boxes import area, enclose, grow, intersections
 from qlcore.erasers import Eraser
 from qlcore.layout import Instance, cover_window
-from qlcore.occlusion import GRID, carries
+from qlcore.occlusion import GRID, carries, lies_within
 from qlcore.retouch.crops import Crop
 from qlcore.retouch.holes import growth_px, trace_of
 from qlcore.retouch.pixels import dilate, feather, to_bytes
@@ -42,6 +42,9 @@ def erase(
         own_HW = crop.mask(group)
         # Where two outlines claim the same pixels, a scrap of the erased object would be the worse fault.
         guarded_HW = crop.mask(other for other in others if other.mask is not None) & ~own_HW
+        # But a labelled object that would vanish altogether must stay, or its label would be false.
+        enclosed = [other for other in others if any(lies_within(other, one) for one in group)]
+        guarded_HW |= crop.mask(other for other in enclosed if other.score == 1 or other.label != group[0].label)
         hole_HW = (dilate(own_HW, margin) | dilate(crop.mask(traces), 0.8 * margin)) & ~guarded_HW
         avoided = [other for other in others if not _is_behind(other, group)]
         avoid_HW = dilate(crop.mask([*avoided, *waiting]), 0.7 * margin)

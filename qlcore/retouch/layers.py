@@ -45,7 +45,7 @@ def standing(
     cutout = _behind(cutout, nearer, frame)
     instance = cutout.crop(frame).instance(planned, np.asarray(cutout.image.getchannel("A")) > 127)
     parts = (_behind(shadow, nearer, frame), cutout) if shadow else (cutout,)
-    return instance and Layer(parts, instance, planned.box[3])
+    return Layer(parts, instance, planned.box[3]) if instance else None
 
 
 def from_alpha(image: Image.Image, alpha_HW: np.ndarray, crop: Crop) -> Cutout:

@@ -28,7 +28,7 @@ def recoloured(picture: Image.Image, one: Instance, colour: str, share: float, f
         return None
     crop = cutout.crop(picture.size)
     lab_HWC = to_lab(to_array(cutout.image.convert("RGB")))
-    alpha_HW = np.asarray(cutout.image.getchannel("A"), np.float32) / 255
+    alpha_HW = to_array(cutout.image.getchannel("A")) / np.float32(255)
     size = crop.size_within(WORKING_SIDE)
     weight_HW, lightness = _main_colour(resize(lab_HWC, size), resize(alpha_HW, size) > 0.3, share)
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from qlcore.bank import Donor, ObjectBank
 from qlcore.boxes import Box
-from qlcore.layout import Instance
+from qlcore.layout import Instance, Mask
 from qlcore.occlusion import is_whole
 from qlcore.retouch.cutouts import Cutout, fitted_size
 from qlcore.retouch.harmony import GREY_CHROMA, Light, mean_colour
@@ -23,6 +23,8 @@ UNRECOGNISED = 1.5
 """The cost of a donor that the detector does not know in its own picture. Most are scraps, or seen from an odd side."""
 CAMOUFLAGE = 0.8
 """The cost of a donor that has the colour of its new surroundings, and would be lost in them."""
+SLICED = 1.2
+"""The cost of an outline that ends in a straight line on one side only, as behind an unlabelled wall."""
 REPEAT = 0.6
 """The cost of using a donor once more in the same edit."""
 
@@ -59,9 +61,16 @@ def ranked(donors: Sequence[tuple[float, Donor]], light: Light) -> list[tuple[fl
             # Colour can be taken away, but not added.
             grey = own.chroma < GREY_CHROMA < light.chroma
             cost += own.distance(light) + 2 * grey + CLONE * (donor.key is None)
+            cost += SLICED * _looks_sliced(donor.instance.mask)
             cost += CAMOUFLAGE * np.exp(-np.linalg.norm(np.subtract(mean_colour(cutout), light.surroundings)) / 12)
             found.append((cost, Lifted(donor, cutout, own)))
     return found
+
+
+def _looks_sliced(mask_HW: Mask) -> bool:
+    rim = max(mask_HW.shape[1] // 25, 1)
+    least, most = sorted(edge_HW.any(1).mean() for edge_HW in (mask_HW[:, :rim], mask_HW[:, -rim:]))
+    return bool(most > 0.6 and least < most / 2)
 
 
 def _misfit(donor: Donor, box: Box, size: tuple[int, int]) -> float:

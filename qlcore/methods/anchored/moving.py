@@ -9,9 +9,9 @@ from qlcore.boxes import mapped
 from qlcore.edits import Target
 from qlcore.errors import ItemError
 from qlcore.layout import Instance
-from qlcore.methods.anchored.objects import Layers, contents, holds
+from qlcore.methods.anchored.objects import Layers, contents
 from qlcore.methods.anchored.scheduling import Steps
-from qlcore.occlusion import hidden_share
+from qlcore.occlusion import hidden_share, holds
 from qlcore.retouch.cutouts import Cutout
 from qlcore.retouch.layers import standing
 from qlcore.retouch.shadows import ground_shadow

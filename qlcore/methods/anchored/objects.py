@@ -9,13 +9,13 @@ from PIL import Image
 from qlcore.boxes import area, grow, intersections
 from qlcore.detectors.overlap import overlaps
 from qlcore.edits import Target
-from qlcore.layout import Instance, cover_window
+from qlcore.layout import Instance
 from qlcore.methods.anchored.canvas import refill
 from qlcore.methods.anchored.check import Check
 from qlcore.methods.anchored.context import EditContext
 from qlcore.methods.anchored.repair import Attempt
 from qlcore.methods.anchored.scheduling import Steps
-from qlcore.occlusion import GRID, SURFACES, carries, in_front
+from qlcore.occlusion import SURFACES, carries, holds, in_front
 from qlcore.result_labels import still_visible
 from qlcore.retouch.erasing import erase
 from qlcore.retouch.layers import Layer, compose
@@ -116,10 +116,3 @@ def _covers(new: Instance, one: Instance) -> bool:
 def contents(target: Target) -> list[Instance]:
     """The bystanders that are part of an erased object or in it, as fruit is in a bowl. They go where it goes."""
     return [one for one in target.bystanders if any(holds(outer, one) for outer in target.erased)]
-
-
-def holds(outer: Instance, one: Instance) -> bool:
-    if one.crowd or area(one.box) > 0.8 * area(outer.box) or not intersections([one.box], [outer.box]).any():
-        return False
-    own_HW, outer_HW = (cover_window([shape], one.box, GRID) for shape in (one, outer))
-    return bool((own_HW & outer_HW).sum() > 0.7 * own_HW.sum())

@@ -91,7 +91,11 @@ def test_a_moved_object_keeps_its_pixels_and_takes_its_contents_along():
     assert labels[0].box[0] > ball.box[0] + 0.1 and labels[0].changed and labels[1].changed
     assert colour_share(result.picture, labels[1], "red") > 0.8
     assert ious([labels[0].box], [blue_box(result.picture)])[0, 0] > 0.93
-    assert edit(picture, labelled(ball, others=[spot]), "remove the ball").objects == ()
+    for layout in (labelled(ball, others=[spot]), labelled(ball, spot)):
+        assert edit(picture, layout, "remove the ball").objects == ()
+    # A box says nothing of what it holds, so the apple stays, label and pixels.
+    boxed = edit(picture, labelled(replace(ball, mask=None), spot), "remove the ball")
+    assert boxed.objects == (spot,) and colour_share(boxed.picture, spot, "red") > 0.9
 
 
 def test_backgrounds_keep_the_objects_pixels_and_nothing_of_the_old_ground():
