@@ -32,6 +32,8 @@ MISSHAPEN = 0.35
 """An object whose shape is further than this from its box's is rather two that have merged, or a part of one."""
 INTRUDING = 0.12
 """Share of a neighbour's box."""
+AFRESH = 0.99
+"""The least strength of a repair that has no example to start from."""
 GENTLER = 0.7
 """Each round's strength against the one before."""
 
@@ -48,7 +50,9 @@ class Drawing:
         """Every drawn object that the detector was sure of, in its box or not, with the slot that it was for."""
 
     def make(self, ground: Image.Image, right: Layers, slots: Sequence[int], round_: int) -> Steps[Layers]:
-        strength = self.settings.style_strength * GENTLER**round_ if self.in_place else self.settings.class_strength
+        strength = max(self.settings.class_strength, AFRESH if round_ else 0)
+        if self.in_place:
+            strength = self.settings.style_strength * GENTLER**round_
         if round_ > 1 and not self.in_place:
             slots = [*slots, *(other for other, layer in right.items() if self._intrudes(other, layer, slots))]
             right = {other: layer for other, layer in right.items() if other not in slots}

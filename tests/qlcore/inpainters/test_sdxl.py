@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from diffusers import EulerDiscreteScheduler, StableDiffusionXLInpaintPipeline, UNet2DConditionModel
+from diffusers import EulerDiscreteScheduler
 from PIL import Image
 from safetensors.torch import save_file
 
@@ -20,9 +20,9 @@ from qlcore.pack import load_pack
 from qlcore.settings import resolve
 from qlcore.weights import locate
 from tests.support.adapters import changed, difference, train, training_sample
+from tests.support.diffusers_inpainting import STEPS, call_diffusers, diffusers_pipeline
 from tests.support.packs import on_cpu, write_pack
 
-STEPS = 4
 PLAIN = AS_DIFFUSERS | {"anchored.steps": STEPS}
 SOURCE = training_sample(3, count=2)
 SMALL = SOURCE.picture.resize((80, 64))
@@ -39,33 +39,6 @@ def request(**changes):
     return replace(InpaintRequest(SMALL, hole(SMALL.size), "one cat", 1, 7), **changes)
 
 
-def diffusers_pipeline(pack, **parts):
-    unet = locate(pack, "inpainter" if pack.inpainter else "backbone") / "unet"
-    pipeline = StableDiffusionXLInpaintPipeline.from_pretrained(
-        locate(pack, "backbone"),
-        unet=UNet2DConditionModel.from_pretrained(unet, dtype=torch.float32),
-        dtype=torch.float32,
-        **parts,
-    )
-    pipeline.set_progress_bar_config(disable=True)
-    return pipeline
-
-
-def theirs(pipeline, asked, **arguments):
-    usual = {
-        "prompt": asked.prompt,
-        "image": asked.picture,
-        "mask_image": Image.fromarray(asked.mask),
-        "width": asked.picture.width,
-        "height": asked.picture.height,
-        "strength": asked.strength,
-        "num_inference_steps": STEPS,
-        "guidance_scale": 5,
-        "generator": torch.Generator().manual_seed(asked.seed),
-    }
-    return pipeline(**usual | arguments).images[0]
-
-
 @pytest.fixture(scope="module", params=[9, 4])
 def both(request, models, mini):
     ours = models if request.param == 9 else on_cpu(mini.model_copy(update={"inpainter": None}))
@@ -78,7 +51,7 @@ def test_a_mixed_batch_equals_diffusers_at_full_and_partial_strength(both, setti
     models, pipeline = both
     asked = [request(), request(strength=0.7), request(prompt="two eggs", seed=8, mask=~hole(SMALL.size))]
     ours = inpaint(models, changed(settings, PLAIN), asked)
-    assert max(difference(a.picture, theirs(pipeline, b)) for a, b in zip(ours, asked, strict=True)) <= 2
+    assert max(difference(a.picture, call_diffusers(pipeline, b)) for a, b in zip(ours, asked, strict=True)) <= 2
     assert [one.passes for one in ours] == [8, 4, 8]
     assert difference(ours[0].picture, ours[1].picture) > 10
 
@@ -87,9 +60,12 @@ def test_the_template_and_the_negative_prompt_equal_diffusers_and_verbatim_leave
     models, pipeline = both
     worded = changed(settings, PLAIN | {"inpaint.prompt": "{prompt} at night", "inpaint.negative_prompt": "dogs"})
     ours, verbatim, empty = inpaint(models, worded, [request(), request(verbatim=True), request(prompt="")])
-    assert difference(ours.picture, theirs(pipeline, request(prompt="one cat at night"), negative_prompt="dogs")) <= 2
-    assert difference(verbatim.picture, theirs(pipeline, request())) <= 2
-    assert difference(empty.picture, theirs(pipeline, request(prompt=""), guidance_scale=1)) <= 2
+    assert (
+        difference(ours.picture, call_diffusers(pipeline, request(prompt="one cat at night"), negative_prompt="dogs"))
+        <= 2
+    )
+    assert difference(verbatim.picture, call_diffusers(pipeline, request())) <= 2
+    assert difference(empty.picture, call_diffusers(pipeline, request(prompt=""), guidance_scale=1)) <= 2
     assert difference(ours.picture, verbatim.picture) > 10
 
 
@@ -105,7 +81,7 @@ def test_a_crop_equals_diffusers_padding_mask_crop(both, settings):
     )
     [ours] = inpaint(models, changed(settings, PLAIN), [replace(whole, picture=crop, mask=np.asarray(crop_mask) > 127)])
     pasted = pipeline.image_processor.apply_overlay(Image.fromarray(mask), whole.picture, ours.picture, window)
-    assert difference(pasted, theirs(pipeline, whole, width=64, height=64, padding_mask_crop=8)) <= 2
+    assert difference(pasted, call_diffusers(pipeline, whole, width=64, height=64, padding_mask_crop=8)) <= 2
     assert difference(pasted, whole.picture) > 10
 
 
@@ -116,7 +92,7 @@ def test_an_untrained_adapter_equals_diffusers_with_its_ip_adapter(both, setting
     pipeline.feature_extractor = type(pipeline.feature_extractor).from_pretrained(locate(models.pack, "image_encoder"))
     pipeline.set_ip_adapter_scale({"down": {"block_2": [0.0, 0.8]}})
     try:
-        expected = theirs(pipeline, request(), ip_adapter_image=SOURCE.picture)
+        expected = call_diffusers(pipeline, request(), ip_adapter_image=SOURCE.picture)
     finally:
         pipeline.unload_ip_adapter()
     [trained] = train(models, settings, [SOURCE], 0, unet="inpainter")
@@ -145,10 +121,10 @@ def test_a_lora_and_scheduler_options_equal_diffusers(mini, settings, tmp_path, 
     pack = write_pack(tmp_path, inpainter=entry)
     scheduler = EulerDiscreteScheduler.from_pretrained(locate(mini, "backbone") / "scheduler", **options)
     pipeline = diffusers_pipeline(pack, scheduler=scheduler)
-    without = theirs(pipeline, request(), guidance_scale=1)
+    without = call_diffusers(pipeline, request(), guidance_scale=1)
     pipeline.load_lora_weights(tmp_path, weight_name="lora.safetensors")
     [ours] = inpaint(on_cpu(pack), changed(settings, PLAIN | {"edit.guidance": 1}), [request()])
-    assert difference(ours.picture, theirs(pipeline, request(), guidance_scale=1)) <= 2
+    assert difference(ours.picture, call_diffusers(pipeline, request(), guidance_scale=1)) <= 2
     assert difference(ours.picture, without) > 10
 
 

@@ -57,7 +57,7 @@ def assert_untouched_outside(one, result):
 
 
 def test_every_kind_succeeds_in_one_batch_and_holds_what_must_stay(models, settings, source, untuned):
-    words = ["turn them into apples", "turn two of them into birds", "add two", "remove one", "add one cow"]
+    words = ["turn them into apples", "turn two of them into birds", "add two", "remove one", "add one apple"]
     requests = [request(*source, one, untuned if "turn" in one else None) for one in words]
     requests.append(request(*source, "put them on a beach", untuned))
     results = edit(models, settings, requests)

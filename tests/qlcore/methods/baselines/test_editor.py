@@ -23,7 +23,7 @@ PRESETS = load_pack("sdxl").editors
 SCENE = draw_scene(0, count=2, label="dog")
 
 
-def job(words="turn them into cats", seed=0):
+def request(words="turn them into cats", seed=0):
     target = plan_target(Layout(caption=SCENE.caption, objects=SCENE.objects), parse_instruction(words), 0)
     return EditRequest(picture=SCENE.picture.resize((150, 100)), target=target, seed=seed)
 
@@ -35,8 +35,8 @@ def tiny(preset, folder, **changes):
     return write_pack(folder, editors={"mine": entry | {"size": 64} | save_editor(preset, folder / "model") | changes})
 
 
-def run(pack, settings, jobs):
-    results = [result for _, result in find_method("editor:mine").edit(on_cpu(pack), settings, jobs)]
+def run(pack, settings, requests):
+    results = [result for _, result in find_method("editor:mine").edit(on_cpu(pack), settings, requests)]
     return [result if isinstance(result, ItemError) else np.asarray(result.picture) for result in results]
 
 
@@ -44,8 +44,10 @@ def run(pack, settings, jobs):
 def test_each_preset_drives_its_real_pipeline_class(preset, tmp_path, settings):
     pack = tiny(preset, tmp_path)
     check_available(pack, find_method("editor:mine").roles)
-    inverted = replace(job(), picture=ImageOps.invert(job().picture))
-    first, again, *others = run(pack, settings, [job(), job(), job(seed=1), job("put them in the snow"), inverted])
+    inverted = replace(request(), picture=ImageOps.invert(request().picture))
+    first, again, *others = run(
+        pack, settings, [request(), request(), request(seed=1), request("put them in the snow"), inverted]
+    )
     assert first.shape == (100, 150, 3)
     assert (first == again).all()
     assert [(first != other).any() for other in others] == [True] * 3
@@ -53,7 +55,7 @@ def test_each_preset_drives_its_real_pipeline_class(preset, tmp_path, settings):
 
 def test_the_lora_changes_the_result_and_the_fingerprint(tmp_path, settings):
     with_lora, without = tiny("ic-edit", tmp_path), tiny("ic-edit", tmp_path, lora=None)
-    assert (run(with_lora, settings, [job()])[0] != run(without, settings, [job()])[0]).any()
+    assert (run(with_lora, settings, [request()])[0] != run(without, settings, [request()])[0]).any()
     assert fingerprint(with_lora, "editor:mine") != fingerprint(without, "editor:mine")
 
 
@@ -65,7 +67,7 @@ def test_a_diptych_redraws_and_returns_its_right_half(tmp_path, settings, monkey
         return SimpleNamespace(images=[np.asarray(mask_image.convert("RGB")) / 255])
 
     monkeypatch.setattr(FluxFillPipeline, "__call__", whiten)
-    assert (run(tiny("ic-edit", tmp_path), settings, [job()])[0] == 255).all()
+    assert (run(tiny("ic-edit", tmp_path), settings, [request()])[0] == 255).all()
 
 
 @pytest.mark.parametrize(("level", "flagged", "message"), [(0, [True], "safety checker"), (np.nan, None, "non-finite")])
@@ -74,7 +76,7 @@ def test_a_blanked_or_broken_picture_is_no_result(tmp_path, settings, monkeypatc
         return image * level, flagged
 
     monkeypatch.setattr(StableDiffusionInstructPix2PixPipeline, "run_safety_checker", checker)
-    assert message in str(run(tiny("magicbrush", tmp_path), settings, [job()])[0])
+    assert message in str(run(tiny("magicbrush", tmp_path), settings, [request()])[0])
 
 
 @pytest.mark.parametrize(
@@ -83,11 +85,11 @@ def test_a_blanked_or_broken_picture_is_no_result(tmp_path, settings, monkeypatc
 )
 def test_a_misspelt_option_is_refused(tmp_path, settings, changes, message):
     with pytest.raises(Refused, match=message):
-        run(tiny("magicbrush", tmp_path, **changes), settings, [job()])
+        run(tiny("magicbrush", tmp_path, **changes), settings, [request()])
 
 
 def test_a_value_that_the_pipeline_turns_down_fails_its_rows(tmp_path, settings):
-    [failed] = run(tiny("magicbrush", tmp_path, arguments={"prompt_embeds": 1}), settings, [job()])
+    [failed] = run(tiny("magicbrush", tmp_path, arguments={"prompt_embeds": 1}), settings, [request()])
     assert "prompt_embeds" in str(failed)
 
 
@@ -100,4 +102,4 @@ def test_an_editor_that_the_pack_lacks_is_refused_before_any_work():
     ("words", "told"), [("add one", "add one dog"), ("put them at night", "put the dogs at night")]
 )
 def test_the_instruction_names_the_class(words, told):
-    assert instruction(job(words).target) == told
+    assert instruction(request(words).target) == told
