@@ -48,15 +48,16 @@ class Canvas:
         strength: float,
         adapter: BakedAdapter | None = None,
         verbatim: bool = False,
+        match_colours: bool = True,
     ) -> Steps[Pixels]:
-        """The inpainter's answer, less the drift in colour that it shows well outside the mask."""
+        """The inpainter's answer, by default less the drift in colour that it shows well outside the mask."""
         width, height = self.size
         border = (0, self._padded[1] - height, 0, self._padded[0] - width, cv2.BORDER_REFLECT)
         padded_HWC, padded_HW = (cv2.copyMakeBorder(array, *border) for array in (pixels_HWC, mask_HW.view(np.uint8)))
         answer_HWC = yield from self.context.inpaint(padded_HWC, padded_HW > 0, prompt, strength, adapter, verbatim)
         drawing_HWC = np.ascontiguousarray(answer_HWC[:height, :width])
         outside_HW = ~dilate(mask_HW, _feather_px(mask_HW))
-        if outside_HW.mean() < 0.02:
+        if not match_colours or outside_HW.mean() < 0.02:
             return drawing_HWC
         # Even held latents decode to shifted colours, since the VAE normalises over the whole picture.
         return drawing_HWC + blur(spread(pixels_HWC - drawing_HWC, outside_HW), max(self.size) / 40)

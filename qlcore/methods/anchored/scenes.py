@@ -35,8 +35,15 @@ class Scene:
         # The old scene's colours would show through even the strongest noise.
         start_HWC = mix(pixels_HWC, np.full_like(pixels_HWC, NEUTRAL), free_HW)
         edit, strength = self.target.edit, self.context.settings.anchored.class_strength
+        # How the inpainter has changed the objects says nothing of the colours that the new scene should have.
         drawing_HWC = yield from canvas.inpaint(
-            start_HWC, free_HW, scene_prompt(self.target), strength, self.adapter, bool(edit.prompt)
+            start_HWC,
+            free_HW,
+            scene_prompt(self.target),
+            strength,
+            self.adapter,
+            bool(edit.prompt),
+            match_colours=False,
         )
         return self._attempt(to_picture(drawing_HWC).resize(self.source.size, Image.Resampling.LANCZOS))
 
