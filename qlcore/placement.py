@@ -19,8 +19,8 @@ SCALES = ((0.55, 1.05), (0.5, 0.8), (0.4, 0.6))
 """Sizes against what perspective gives. The smaller ranges are tried if the objects do not all fit."""
 LEAST_SIDE = 0.05
 """Nothing is shrunk to less than this share of the picture's side."""
-CLEAR_SIDE = 0.09
-"""A place where the object would be at least this large is preferred."""
+CLEAR_SIDE, CLEAR_SHARE = 0.08, 0.7
+"""A place is preferred where the object would be this share of the picture's side, and of its smallest neighbour's."""
 VARIETY = 0.08
 """The temperature at which a place is drawn, so that seeds give different places of about the same cost."""
 MOST_HIDDEN = 0.4
@@ -125,7 +125,8 @@ def _candidates(
     rates_NM = np.where(np.isinf([one.depth for one in models]), 1.5, np.where(drops_NM < 0, 6, 3))
     # Too small an object passes for a distant one, unless it stands in front of a larger one.
     shrinking_N = np.where(drops_NM.min(1) > -0.02, 4.5, 2.5) * np.abs(np.log(scale_N))
-    speck_N = 1.5 * np.log(CLEAR_SIDE / np.sqrt(width_N * height_N)).clip(0)
+    clear = max(CLEAR_SIDE, CLEAR_SHARE * min(np.sqrt(one.width * one.height) for one in models))
+    speck_N = 3 * np.log(clear / np.sqrt(width_N * height_N)).clip(0)
     cost_N = (np.abs(drops_NM) * rates_NM).min(1) + shrinking_N + speck_N + 4 * ~grounded_N
     cost_N += 8 * (0.04 - np.minimum(boxes_ND, 1 - boxes_ND).min(1)).clip(0)
     centre_N = bottoms_N - height_N / 2
