@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qlcore.boxes import Box, area, grow, intersections
+from qlcore.boxes import Box, area, enclose, grow, intersections
 from qlcore.layout import Instance, Mask, cover_window
 
 SURFACES = frozenset({"dining table", "bed", "couch", "bench"})
@@ -39,6 +39,18 @@ def lies_within(one: Instance, outer: Instance) -> bool:
 def holds(outer: Instance, one: Instance) -> bool:
     """Whether `one` is part of `outer` or in it, as fruit is in a bowl. A box alone cannot tell."""
     return outer.mask is not None and outer.label != one.label and lies_within(one, outer)
+
+
+def surrounds(other: Instance, group: Sequence[Instance]) -> bool:
+    """Whether a larger object makes up much of what is around the group, as a coat does behind a bag."""
+    import cv2
+
+    if any(one.label == other.label or area(one.box) > area(other.box) for one in group):
+        return False
+    window = grow(enclose(one.box for one in group), 0.2)
+    own_HW = cover_window(group, window, GRID)
+    rim_HW = (cv2.dilate(own_HW.view(np.uint8), np.ones((9, 9))) > 0) & ~own_HW
+    return bool((cover_window([other], window, GRID) & rim_HW).sum() > 0.25 * rim_HW.sum())
 
 
 def in_front(one: Instance, of: Instance) -> bool:

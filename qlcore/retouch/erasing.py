@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 from scipy.sparse.csgraph import connected_components
 
-from qlcore.boxes import area, enclose, grow, intersections
+from qlcore.boxes import grow, intersections
 from qlcore.erasers import Eraser
-from qlcore.layout import Instance, cover_window
-from qlcore.occlusion import GRID, carries, lies_within
+from qlcore.layout import Instance
+from qlcore.occlusion import carries, lies_within, surrounds
 from qlcore.retouch.crops import Crop
 from qlcore.retouch.holes import growth_px, trace_of
 from qlcore.retouch.pixels import dilate, feather, to_bytes
@@ -46,7 +46,8 @@ def erase(
         enclosed = [other for other in others if any(lies_within(other, one) for one in group)]
         guarded_HW |= crop.mask(other for other in enclosed if other.score == 1 or other.label != group[0].label)
         hole_HW = (dilate(own_HW, margin) | dilate(crop.mask(traces), 0.8 * margin)) & ~guarded_HW
-        avoided = [other for other in others if not _is_behind(other, group)]
+        # What the hole is largely in must be continued.
+        avoided = [other for other in others if not surrounds(other, group)]
         avoid_HW = dilate(crop.mask([*avoided, *waiting]), 0.7 * margin)
         # The fill reaches a little beyond the hole, and fades out there.
         alpha_HW = to_bytes(255 * feather(hole_HW, max(margin / 3, 1.5))) * ~guarded_HW
@@ -56,16 +57,6 @@ def erase(
             result.paste(Image.fromarray(fill_HWC), crop.box_px[:2], Image.fromarray(alpha_HW))
             holes.append(hole)
     return Erased(result, holes)
-
-
-def _is_behind(other: Instance, group: Sequence[Instance]) -> bool:
-    """Whether the hole is largely in this object, which must then be continued, as a coat is behind a bag."""
-    if any(one.label == other.label or area(one.box) > area(other.box) for one in group):
-        return False
-    window = grow(enclose(one.box for one in group), 0.2)
-    own_HW = cover_window(group, window, GRID)
-    rim_HW = dilate(own_HW, 5) & ~own_HW
-    return bool((cover_window([other], window, GRID) & rim_HW).sum() > 0.25 * rim_HW.sum())
 
 
 def _groups(objects: Sequence[Instance]) -> list[list[Instance]]:

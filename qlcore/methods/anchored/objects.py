@@ -22,6 +22,8 @@ from qlcore.retouch.layers import Layer, compose
 
 Layers = dict[int, Layer]
 """By position in the target's `drawn`."""
+TIGHT = 0.4
+"""The share of the usual margin that is erased where a neighbour was harmed."""
 
 
 class Maker(Protocol):
@@ -61,11 +63,14 @@ class ObjectEdit:
         remains = [one for one in self.gone if intersections([one.box], [other.box for other in leftovers]).any()]
         if remains:
             ground = yield from self._erase(self.source, self._widened(remains, leftovers, round_), 1 + 0.5 * round_)
+        elif round_ == 1 and self.gone and (found.lost or leftovers):
+            # The hole may have taken a piece of a neighbour.
+            ground = yield from self._erase(self.source, self.gone, TIGHT)
         made: Layers = {}
         if self.maker and wrong:
             right = {slot: layer for slot, layer in layers.items() if slot not in wrong}
             made = yield from self.maker.make(ground, right, wrong, round_)
-        return self._attempt(ground, layers | made) if made or remains else None
+        return self._attempt(ground, layers | made) if made or ground is not best.state.ground else None
 
     def _widened(self, remains: Sequence[Instance], leftovers: Sequence[Instance], round_: int) -> list[Instance]:
         """What to erase when an object is still seen: first a wider margin, then its box, then the stray's."""
@@ -98,19 +103,17 @@ class ObjectEdit:
         if self.target.edit.kind == "attribute":
             return {one: one for one in self.staying} | new
         labels = {one: moved for layer in layers.values() for one, moved in layer.held.items()}
-        behind = [
-            (one, one, [shown for planned, shown in new.items() if _covers(planned, one)]) for one in self.staying
-        ]
+        behind = [(one, one, [shown for shown in new.values() if _covers(shown, one)]) for one in self.staying]
         for planned, shown in new.items():
             behind.append((planned, shown, [other for nearer, other in new.items() if nearer.box[3] > planned.box[3]]))
         return labels | {key: left for key, one, covers in behind for left in still_visible([one], covers, size)}
 
 
 def _covers(new: Instance, one: Instance) -> bool:
-    """Layers leave out the nearer objects that have an outline. A table's label includes what stands on it."""
+    """An outline leaves out what is in front of it, and a box does not. A table's label includes what stands on it."""
     if one.label in SURFACES and carries(one, new):
         return False
-    return one.mask is None or not in_front(one, new)
+    return new.mask is not None or not in_front(one, new)
 
 
 def contents(target: Target) -> list[Instance]:

@@ -14,6 +14,7 @@ from qlcore.methods.anchored.context import EditContext
 from qlcore.methods.anchored.donors import REPEAT, UNRECOGNISED, Lifted, ranked, shortlist
 from qlcore.methods.anchored.objects import Layers, contents
 from qlcore.methods.anchored.scheduling import Steps
+from qlcore.occlusion import surrounds
 from qlcore.retouch.harmony import Light, focused_like, relit
 from qlcore.retouch.layers import Layer, standing
 from qlcore.retouch.shadows import ground_shadow
@@ -91,5 +92,8 @@ class Pasting:
             cutout = focused_like(cutout, self.source, like[0].box) if like else cutout
             cutout = relit(cutout, chosen.light, light, cutout.image.width / chosen.cutout.image.width, rng)
         shadow = ground_shadow(cutout, planned.label, ground)
-        layer = standing(cutout, shadow, planned, self.staying, ground.size)
+        # What the old object was held in front of does not hide the new one.
+        old = self.target.erased[slot : slot + 1]
+        present = [one for one in self.staying if not (old and surrounds(one, old))]
+        layer = standing(cutout, shadow, planned, present, ground.size)
         return layer and replace(layer, donor=chosen.donor.key)
