@@ -19,8 +19,9 @@ SCALES = ((0.55, 1.05), (0.5, 0.8), (0.4, 0.6))
 """Sizes against what perspective gives. The smaller ranges are tried if the objects do not all fit."""
 LEAST_SIDE = 0.05
 """Nothing is shrunk to less than this share of the picture's side."""
-CLEAR_SIDE, CLEAR_SHARE = 0.08, 0.7
-"""A place is preferred where the object would be this share of the picture's side, and of its smallest neighbour's."""
+CLEAR_SIDE, LARGE_SIDE = 0.07, 0.2
+"""Shares of the picture's side. A place is preferred where a new object is at least the first, and no smaller than its
+smallest neighbour unless that is over the second. A small object that is made smaller still is soon a speck."""
 VARIETY = 0.08
 """The temperature at which a place is drawn, so that seeds give different places of about the same cost."""
 MOST_HIDDEN = 0.4
@@ -125,8 +126,9 @@ def _candidates(
     rates_NM = np.where(np.isinf([one.depth for one in models]), 1.5, np.where(drops_NM < 0, 6, 3))
     # Too small an object passes for a distant one, unless it stands in front of a larger one.
     shrinking_N = np.where(drops_NM.min(1) > -0.02, 4.5, 2.5) * np.abs(np.log(scale_N))
-    clear = max(CLEAR_SIDE, CLEAR_SHARE * min(np.sqrt(one.width * one.height) for one in models))
-    speck_N = 3 * np.log(clear / np.sqrt(width_N * height_N)).clip(0)
+    smallest = min(np.sqrt(one.width * one.height) for one in models)
+    clear = max(CLEAR_SIDE, min(smallest, max(LARGE_SIDE, 0.7 * smallest)))
+    speck_N = 6 * np.log(clear / np.sqrt(width_N * height_N)).clip(0)
     cost_N = (np.abs(drops_NM) * rates_NM).min(1) + shrinking_N + speck_N + 4 * ~grounded_N
     cost_N += 8 * (0.04 - np.minimum(boxes_ND, 1 - boxes_ND).min(1)).clip(0)
     centre_N = bottoms_N - height_N / 2
