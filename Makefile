@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/ql demo
 
 test: lint .tools/image-reward
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: install .tools/image-reward
 	$(BIN)/pytest -m slow

@@ -85,8 +85,6 @@ def choose_layout(subject: Subject, found: Sequence[Instance], confidence: float
             raise ItemError(f"{conflict} Correct the caption, or give boxes for the {counted(min(absent), None)}.")
         objects = []
     objects = objects or (given if labelled else _commonest(sure))
-    if not (objects or labelled):
-        raise ItemError("The detector finds no object. Give the picture a caption that names its objects, or boxes.")
 
     counts = Counter(one.label for one in seen)
     agreed = all(counts[label] == count if count else counts[label] for label, count in groups)

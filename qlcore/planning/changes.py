@@ -25,6 +25,8 @@ def subjects_of(contents: Contents, edit: Edit) -> list[Instance]:
     if edit.operation in ("add", "set") and edit.subject:
         label = new_label(contents, edit.subject, edit.description)
         return [instance for instance in _counted_first(contents, editable) if instance.label == label]
+    if not (contents.labelled or contents.everything):
+        raise ItemError("The detector finds no object. Give the picture a caption that names its objects, or boxes.")
     subjects = select(contents, Reference(edit.subject, edit.which), _counted_first(contents, editable))
     if edit.kind in ("scene", "style"):
         labels = {instance.label for instance in subjects}

@@ -1,17 +1,19 @@
 """SAM and SAM 2, through the transformers library."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from cachetools import LRUCache
 from PIL import Image
 from transformers import PreTrainedConfig, Sam2ImageProcessor, Sam2Model, SamImageProcessor, SamModel
 from transformers.utils import logging
 
 from qlcore.boxes import Box, to_pixels
 from qlcore.detectors.masks import mask_in_box
+from qlcore.detectors.seen import MOST_BYTES, pixel_key
 from qlcore.diffusion.loading import load_frozen
 from qlcore.errors import Refused
 from qlcore.layout import Mask
@@ -37,9 +39,19 @@ class Sam:
         finally:
             logging.set_verbosity(verbosity)
         self.processor = (SamImageProcessor if self.pads else Sam2ImageProcessor).from_pretrained(folder)
+        # A donor that has only a box is asked about by every edit that considers it.
+        self._answers: LRUCache[Hashable, list[Mask | None]] = LRUCache(MOST_BYTES, _bytes)
+
+    def __call__(self, picture: Image.Image, boxes: Sequence[Box]) -> list[Mask | None]:
+        key = pixel_key(picture), tuple(boxes)
+        if (masks := self._answers.get(key)) is None:
+            masks = self._segment(picture, boxes)
+            if _bytes(masks) <= MOST_BYTES:
+                self._answers[key] = masks
+        return masks
 
     @torch.inference_mode()
-    def __call__(self, picture: Image.Image, boxes: Sequence[Box]) -> list[Mask | None]:
+    def _segment(self, picture: Image.Image, boxes: Sequence[Box]) -> list[Mask | None]:
         reduced = picture.reduce(max(max(picture.size) // MASK_SIDE, 1))
         pixels_BCHW = self.processor(reduced, return_tensors="pt").pixel_values.to(self.model.device)
         embeddings = self.model.get_image_embeddings(pixels_BCHW)
@@ -55,6 +67,10 @@ class Sam:
                 mask_HW = mask_in_box(logits_CHW[0], region_D.tolist(), to_pixels(box, picture.size), MASK_SIDE)
                 masks.append(_tidied(mask_HW))
         return masks
+
+
+def _bytes(masks: Sequence[Mask | None]) -> int:
+    return sum(100 if mask_HW is None else mask_HW.nbytes for mask_HW in masks)
 
 
 def _tidied(mask_HW: Mask) -> Mask | None:

@@ -14,13 +14,27 @@ from qlcore.methods.anchored.context import EditContext
 from qlcore.methods.anchored.donors import REPEAT, UNRECOGNISED, Lifted, ranked, shortlist
 from qlcore.methods.anchored.objects import Layers, contents
 from qlcore.methods.anchored.scheduling import Steps
+from qlcore.object_sizes import USUAL
 from qlcore.occlusion import surrounds
 from qlcore.retouch.harmony import Light, focused_like, relit
 from qlcore.retouch.layers import Layer, standing
 from qlcore.retouch.shadows import ground_shadow
 
-UNMIRRORED = frozenset({"stop sign", "clock", "keyboard", "book", "remote", "cell phone", "laptop", "parking meter"})
-"""Classes that usually carry writing."""
+WRITTEN_ON = (
+    "stop sign",
+    "parking meter",
+    "clock",
+    "book",
+    "bottle",
+    "cup",
+    "keyboard",
+    "remote",
+    "cell phone",
+    "laptop",
+    "tv",
+)
+MIRRORED = USUAL.keys() - WRITTEN_ON
+"""Mirroring would reverse writing, which a user's own class may carry too."""
 SPREAD = 0.4
 """Donors whose costs differ by less than this are equally good, and the seed picks among them."""
 
@@ -83,7 +97,7 @@ class Pasting:
         planned, rng, is_clone = self.target.drawn[slot], self.context.rng, chosen.donor.key is None
         # A mirrored neighbour passes for another object, and each further copy should differ from the last.
         copies = list(self._used.values()).count(chosen.donor)
-        mirror = planned.label not in UNMIRRORED and (copies + is_clone) % 2 == 0
+        mirror = planned.label in MIRRORED and (copies + is_clone) % 2 == 0
         cutout = (chosen.cutout.mirrored() if mirror else chosen.cutout).fitted(planned.box, ground.size)
         if not is_clone:
             like = self.target.erased[slot : slot + 1] or [

@@ -12,8 +12,10 @@ from qlcore.detectors.layouts import choose_layout
 from qlcore.errors import ItemError
 from qlcore.images import decode
 from qlcore.language.captions import parse_caption
+from qlcore.language.instructions import parse_instruction
 from qlcore.layout import Instance, cover
 from qlcore.metrics.accuracy import object_accuracy
+from qlcore.planner import plan_target
 
 BLANK = Image.new("RGB", (128, 128), (90, 140, 70))
 
@@ -92,7 +94,9 @@ def test_each_picture_of_a_batch_gets_its_own_answer(models, settings):
     assert object_accuracy(captioned.objects, scene.objects)
     assert "'lion'" in str(unknown)
     assert guessed.caption == "six dogs"
-    assert "finds no object" in str(empty)
+    with pytest.raises(ItemError, match="finds no object"):
+        plan_target(empty, parse_instruction("add one"), 0)
+    assert plan_target(empty, parse_instruction("add a cat"), 0, None, BLANK).target_class == "cat"
     assert given.objects == (at("lion", 1),)
 
 

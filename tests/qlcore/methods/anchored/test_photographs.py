@@ -151,3 +151,12 @@ def test_the_photo_pack_edits_an_unlabelled_photograph_with_real_weights():
     assert (removed.success, added.success) == (True, True)
     assert added.labels.count("person") == removed.labels.count("person") + 2
     assert isinstance(added.image, Image.Image) and added.masks[-1].any()
+
+
+@pytest.mark.parametrize(("label", "mirrored"), [("dog", True), ("bottle", False), ("cereal box", False)])
+def test_a_copy_is_not_mirrored_where_that_could_reverse_writing(label, mirrored):
+    picture, one = with_ball(pavement(), (60, 100, 160, 200), label)
+    picture.paste((220, 30, 30), (75, 135, 100, 165))
+    planned = Instance(label, tuple(np.divide((300, 100, 400, 200), picture.size * 2)))
+    red, _, blue = edit(picture, labelled(one), "add one", (planned,)).picture.getpixel((372 if mirrored else 328, 150))
+    assert red > blue
