@@ -18,7 +18,7 @@ VERDICTS = {
     "wrong layout": "The judge sees an object missing, extra or misplaced.",
     "not edited": "The result is no nearer the instruction than the source is.",
     "other miss": "The objects are where they should be, and another check did not pass.",
-    "not judged": "The judge does not know the class, or could not tell whether the edit happened.",
+    "not judged": "The judge does not know the class, never saw the object, or could not tell what happened.",
     "success": "The edit happened, and the judge sees nothing wrong.",
 }
 FACETS = ("verdict", "kind", "method", "label", "pack", "split", "source_count", "image", "instruction")

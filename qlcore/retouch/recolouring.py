@@ -12,7 +12,7 @@ from qlcore.retouch.pixels import Pixels, blur, magnitude, resize, to_array, to_
 WORKING_SIDE = 400
 PAINTS = {
     "brown": "#7b4a26",
-    "blue": "#1c4fd0",
+    "blue": "#1266cc",
     "green": "#1f9a38",
     "red": "#e01818",
     "orange": "#ff8000",
@@ -21,8 +21,8 @@ PAINTS = {
 """Where what people mean by a name is not its CSS colour."""
 
 
-def recoloured(picture: Image.Image, one: Instance, colour: str, share: float, force: float = 1) -> Cutout | None:
-    """`share` is how much of the object changes at least. With less `force`, it keeps more of its own lightness."""
+def recoloured(picture: Image.Image, one: Instance, colour: str, share: float, leeway: float = 18) -> Cutout | None:
+    """`share` is how much of the object changes at least. A dark one may stay `leeway` darker than the colour."""
     cutout = Cutout.lift(picture, [one])
     if cutout is None:
         return None
@@ -33,11 +33,18 @@ def recoloured(picture: Image.Image, one: Instance, colour: str, share: float, f
     weight_HW, lightness = _main_colour(resize(lab_HWC, size), resize(alpha_HW, size) > 0.3, share)
 
     wanted = to_lab(np.array([[ImageColor.getrgb(PAINTS.get(colour, colour))[:3]]], np.float32))[0, 0]
-    # Real paint is neither as pure nor as extreme as the screen's colours.
-    middle = lightness + 0.9 * force * (np.clip(wanted[0], 10, 92) - lightness)
+    # Real paint is neither as pure nor as extreme as the screen's colours, and a thing in shade must not glow.
+    own, leeway = np.clip(wanted[0], 12, 88), leeway * min(0.3 + np.hypot(*wanted[1:]) / 50, 1)
+    # A dark orange is brown, and a dark pink is red.
+    leeway *= 0.4 if wanted[0] > 60 else 1
+    middle = float(np.clip(lightness, own - leeway, own + leeway / 2))
     light_HW = _shifted(lab_HWC[..., 0], lightness, middle)
     # Shadows and highlights hold less colour.
-    strength_HW = 0.8 * np.minimum(light_HW / middle, (104 - light_HW) / (104 - middle)).clip(0, 1) ** 0.8
+    strength_HW = (
+        0.82
+        * min(middle / own, 1) ** 0.6
+        * np.minimum(light_HW / middle, (104 - light_HW) / (104 - middle)).clip(0, 1) ** 0.8
+    )
     new_HWC = np.dstack([light_HW, wanted[1] * strength_HW, wanted[2] * strength_HW]).astype(np.float32)
     image = to_picture(255 * cv2.cvtColor(new_HWC, cv2.COLOR_Lab2RGB))
     return from_alpha(image, alpha_HW * resize(weight_HW, crop.size).clip(0, 1), crop)
@@ -61,5 +68,5 @@ def _main_colour(lab_HWC: Pixels, mask_HW: np.ndarray, share: float) -> tuple[Pi
 
 def _shifted(light_HW: Pixels, old: float, new: float) -> Pixels:
     """A tone curve that takes `old` to `new`, with the contrast around it kept as far as there is room."""
-    below, above = min(1.3, new / max(old, 1)), min(1.3, (100 - new) / max(100 - old, 1))
+    below, above = min(1.6, new / max(old, 1)), min(1.3, (100 - new) / max(100 - old, 1))
     return np.float32(new) + (light_HW - old) * np.where(light_HW < old, np.float32(below), np.float32(above))

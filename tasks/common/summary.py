@@ -60,7 +60,9 @@ def summarise(store: Store, run_id: str, notes: Sequence[str] = ()) -> Summary:
     if counts.pop("self_judged"):
         notes.append("The pack's judge is also the detector that guided the edits, so these scores flatter them.")
     if unjudged := counts.pop("unjudged"):
-        notes.append(f"Edits of classes that the judge does not know, checked by their pixels alone: {unjudged:,}.")
+        notes.append(
+            f"Edits of objects that the judge does not know or never saw, checked by their pixels alone: {unjudged:,}."
+        )
     if disagreements := counts.pop("disagreements"):
         notes.append(f"Pictures whose caption and layout differ: {disagreements:,}. See the `disagreement` column.")
     causes = (

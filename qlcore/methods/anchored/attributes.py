@@ -11,8 +11,8 @@ from qlcore.methods.anchored.scheduling import Steps
 from qlcore.retouch.layers import Layer
 from qlcore.retouch.recolouring import recoloured
 
-ROUNDS = ((0.72, 1.0), (0.62, 0.75), (0.9, 0.75))
-"""The share of the object that changes, and how far its lightness does. A repair is gentler, then more even."""
+ROUNDS = ((0.72, 18), (0.55, 28), (0.9, 28))
+"""The share of the object that changes, and how much darker than the colour it may stay. A repair is gentler, then more even."""
 
 
 class Recolouring:
