@@ -82,7 +82,9 @@ def hidden_share(one: Instance, everyone: Sequence[Instance]) -> float:
 
 
 def is_whole(one: Instance, everyone: Sequence[Instance]) -> bool:
-    return not one.crowd and not cut_by_frame(one.box) and hidden_share(one, everyone) < HIDDEN
+    # What a person holds has a hand or an arm across it, which outlines do not show.
+    held = one.label != "tie" and any(other.label == "person" and carries(other, one) for other in everyone)
+    return not (one.crowd or held or cut_by_frame(one.box)) and hidden_share(one, everyone) < HIDDEN
 
 
 def _in_pieces(mask_HW: Mask) -> float:

@@ -41,7 +41,7 @@ class Summary:
         if self.left_out:
             yield f"Left out: {reasons(self.left_out)}."
         if unjudged := sum(row["judged"] is False for row in self.rows):
-            yield f"{unjudged:,} were not judged: the judge does not know their class or never saw the object, so only pixels were checked."
+            yield f"{unjudged:,} were not judged: the judge could not see the object, so only pixels were checked."
         if any(row["self_judged"] for row in self.rows):
             yield "The judge is also the detector that guided these edits, so look at them before you rely on them."
         yield from self.notes

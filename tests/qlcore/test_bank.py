@@ -19,11 +19,12 @@ SPLIT = OVAL & (np.abs(np.arange(40) - 20) > 3)
         (DOG, [Instance("bus", (0, 0, 1, 0.6))], True),
         (DOG, [Instance("cat", (0.5, 0.45, 0.8, 0.8), mask=OVAL)], False),
         (DOG, [Instance("person", (0.4, 0.1, 0.5, 0.55), mask=OVAL)], False),
+        (DOG, [Instance("person", (0.1, 0.05, 0.9, 0.95))], False),
         (Instance("dog", (0, 0.3, 0.3, 0.7), mask=OVAL), [], False),
         (Instance("dog", DOG.box, mask=SPLIT), [], False),
         (Instance("dog", DOG.box, crowd=True), [], False),
     ],
-    ids=["alone", "on a couch", "before a bus", "behind a cat", "ridden", "cut", "behind a post", "crowd"],
+    ids=["alone", "on a couch", "before a bus", "behind a cat", "ridden", "held", "cut", "behind a post", "crowd"],
 )
 def test_only_an_object_that_nothing_hides_is_whole(one, others, whole):
     assert is_whole(one, [one, *others]) == whole

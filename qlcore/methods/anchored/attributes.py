@@ -12,7 +12,7 @@ from qlcore.retouch.layers import Layer
 from qlcore.retouch.recolouring import recoloured
 
 ROUNDS = ((0.72, 18), (0.55, 28), (0.9, 28))
-"""The share of the object that changes, and how much darker than the colour it may stay. A repair is gentler, then more even."""
+"""The share of the object that changes, and its leeway in lightness. A repair is gentler, then more even."""
 
 
 class Recolouring:
