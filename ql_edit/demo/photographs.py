@@ -16,13 +16,13 @@ def street() -> Photograph:
     """It is read from the installed package, which takes seconds to import."""
     spec = find_spec("ultralytics")
     assert spec and spec.origin
-    instructions = ("remove the second person from the left", "add one person", "make the bus red")
+    instructions = ("remove the biggest person", "add one person", "white background")
     return Photograph(
         Path(spec.origin).with_name("assets") / "bus.jpg", "people", instructions, "Ultralytics, AGPL-3.0"
     )
 
 
 def coffee() -> Photograph:
-    instructions = ("remove the spoon", "make the cup green", "put the cup on a white background")
+    instructions = ("remove the spoon",)
     credit = "Rachel Michetti, courtesy of Pikolo Espresso Bar, CC0, from scikit-image"
     return Photograph(Path(__file__).with_name("coffee.jpg"), "a cup", instructions, credit)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
 from PIL import Image
 
 from qlcore.boxes import Box
@@ -13,6 +14,9 @@ from qlcore.layout import Instance, Mask
 
 if TYPE_CHECKING:
     from qlcore.models import Models
+
+CONTAINERS = frozenset({"cup", "bowl", "wine glass", "vase", "sink", "toilet"})
+"""A segmenter may outline a cup without its coffee."""
 
 
 class Segmenter(Protocol):
@@ -35,5 +39,15 @@ def with_masks(models: Models, picture: Image.Image, instances: Sequence[Instanc
         masks = models.get(load_segmenter)(picture, [shaped[index].box for index in asked])
         for index, mask_HW in zip(asked, masks, strict=True):
             if mask_HW is not None:
-                shaped[index] = replace(shaped[index], mask=mask_HW)
+                filled_HW = _with_contents(mask_HW) if shaped[index].label in CONTAINERS else mask_HW
+                shaped[index] = replace(shaped[index], mask=filled_HW)
     return shaped
+
+
+def _with_contents(mask_HW: Mask) -> Mask:
+    """With the holes that reach the middle filled. One at the side is a handle's."""
+    from scipy import ndimage
+
+    holes_HW, _ = ndimage.label(ndimage.binary_fill_holes(mask_HW) & ~mask_HW)
+    middle = holes_HW[:, mask_HW.shape[1] // 2]
+    return mask_HW | np.isin(holes_HW, middle[middle > 0])
