@@ -77,12 +77,6 @@ def _drawn(placed: Iterable[tuple[Instance, PixelBox]], size: tuple[int, int]) -
     return covered_HW
 
 
-def share_on(mask_HW: Mask, instance: Instance) -> float:
-    """How much of the instance lies on the mask: none, if it is too thin to cover a pixel."""
-    under = mask_HW[cover([instance], (mask_HW.shape[1], mask_HW.shape[0]))]
-    return float(under.sum() / max(under.size, 1))
-
-
 def cover_boxes(instances: Iterable[Instance], size: tuple[int, int], margin: float = 0) -> Mask:
     """The pixels of the instances' boxes, each grown by `margin` of its size."""
     return cover([Instance(instance.label, grow(instance.box, margin)) for instance in instances], size)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from qlcore.detectors.overlap import class_overlaps, overlaps
 from qlcore.edits import Target
+from qlcore.faults import MATCH_IOU, pair
 from qlcore.layout import Instance
 
-MATCH_IOU = 0.5
 RECALLS = np.linspace(0, 1, 101)
 
 
@@ -29,10 +28,7 @@ def countable(found: Sequence[Instance], target: Target) -> list[Instance]:
 
 def object_accuracy(found: Sequence[Instance], wanted: Sequence[Instance]) -> bool:
     """Whether the counts are equal and a one-to-one matching pairs every box, class for class, at IoU above 0.5."""
-    if len(found) != len(wanted):
-        return False
-    pairs = class_overlaps(found, wanted) > MATCH_IOU
-    return bool(pairs[linear_sum_assignment(pairs, maximize=True)].all())
+    return len(found) == len(wanted) and all(pair(wanted, found))
 
 
 def average_precision(found: Sequence[Instance], wanted: Sequence[Instance]) -> float | None:

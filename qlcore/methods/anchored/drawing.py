@@ -15,7 +15,7 @@ from qlcore.language.captions import counted
 from qlcore.layout import Instance, cover_window
 from qlcore.methods.anchored.canvas import Canvas, close_up
 from qlcore.methods.anchored.context import EditContext
-from qlcore.methods.anchored.objects import Layers, contents
+from qlcore.methods.anchored.objects import Layers, staying
 from qlcore.methods.anchored.scheduling import Steps
 from qlcore.occlusion import GRID, in_front
 from qlcore.retouch.crops import Crop
@@ -42,7 +42,7 @@ class Drawing:
     def __init__(self, context: EditContext, source: Image.Image, target: Target, adapter: BakedAdapter | None) -> None:
         self.context, self.source, self.target, self.adapter = context, source, target, adapter
         self.settings = context.settings.anchored
-        self.staying = [one for one in target.kept + target.bystanders if one not in contents(target)]
+        self.staying = staying(target)
         self.in_place = target.edit.kind == "attribute"
         self._depth = 1.0
         """Each drawing shows those before it, so it goes on top."""

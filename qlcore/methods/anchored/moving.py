@@ -9,7 +9,7 @@ from qlcore.boxes import mapped
 from qlcore.edits import Target
 from qlcore.errors import ItemError
 from qlcore.layout import Instance
-from qlcore.methods.anchored.objects import Layers, contents
+from qlcore.methods.anchored.objects import Layers, staying
 from qlcore.methods.anchored.scheduling import Steps
 from qlcore.occlusion import hidden_share, holds
 from qlcore.retouch.cutouts import Cutout
@@ -23,7 +23,7 @@ MOST_HIDDEN = 0.35
 class Moving:
     def __init__(self, source: Image.Image, target: Target) -> None:
         self.source, self.target = source, target
-        self.staying = [one for one in target.kept + target.bystanders if one not in contents(target)]
+        self.staying = staying(target)
         for old in target.erased:
             _check_movable(old, [*target.erased, *self.staying])
 
@@ -33,7 +33,7 @@ class Moving:
         # The pixels are given, so the one thing that a repair can change is the shadow.
         for slot in slots if round_ < 2 else ():
             old, new = self.target.erased[slot], self.target.drawn[slot]
-            held = [one for one in contents(self.target) if holds(old, one)]
+            held = [one for one in self.target.bystanders if holds(old, one)]
             cutout = Cutout.lift(self.source, [old, *held])
             cutout = cutout and cutout.carried(old.box, new.box, ground.size)
             shadow = cutout and not round_ and ground_shadow(cutout, new.label, ground)

@@ -119,3 +119,9 @@ def _covers(new: Instance, one: Instance) -> bool:
 def contents(target: Target) -> list[Instance]:
     """The bystanders that are part of an erased object or in it, as fruit is in a bowl. They go where it goes."""
     return [one for one in target.bystanders if any(holds(outer, one) for outer in target.erased)]
+
+
+def staying(target: Target) -> list[Instance]:
+    """The objects that new ones must fit among."""
+    gone = contents(target)
+    return [one for one in target.kept + target.bystanders if one not in gone]

@@ -12,7 +12,7 @@ from qlcore.faults import pair
 from qlcore.language.captions import counted
 from qlcore.methods.anchored.context import EditContext
 from qlcore.methods.anchored.donors import REPEAT, UNRECOGNISED, Lifted, ranked, shortlist
-from qlcore.methods.anchored.objects import Layers, contents
+from qlcore.methods.anchored.objects import Layers, staying
 from qlcore.methods.anchored.scheduling import Steps
 from qlcore.object_sizes import USUAL
 from qlcore.occlusion import surrounds
@@ -42,7 +42,7 @@ SPREAD = 0.4
 class Pasting:
     def __init__(self, context: EditContext, source: Image.Image, target: Target, donors: Sequence[Donor]) -> None:
         self.context, self.source, self.target, self.donors = context, source, target, donors
-        self.staying = [one for one in target.kept + target.bystanders if one not in contents(target)]
+        self.staying = staying(target)
         self._choices: dict[int, list[tuple[float, Lifted]]] = {}
         """For each slot, the donors that it has not tried."""
         self._used: dict[int, Donor] = {}
